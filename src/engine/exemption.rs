@@ -1,0 +1,99 @@
+//! Promise 1: the guard never blocks the lifecycle.
+
+use crate::change::{Action, Change, Operation};
+use crate::facts::{Asked, Facts, Query, Unknown};
+use crate::object::{Kind, Object, Reference, kind, marks};
+use crate::policy::Policy;
+use crate::rules::{self, Rule};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exemption {
+    Controller,
+    GarbageCollector,
+    NamespaceController,
+    /// `clusterctl move` is taking the object away.
+    Leaving,
+    /// A move or a restore is bringing the object.
+    Arriving,
+}
+
+pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
+    ("system:serviceaccount:capi-system:capi-manager", Exemption::Controller),
+    (
+        "system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager",
+        Exemption::Controller,
+    ),
+    ("system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager", Exemption::Controller),
+    ("system:serviceaccount:capa-system:capa-controller-manager", Exemption::Controller),
+    ("system:serviceaccount:kube-system:generic-garbage-collector", Exemption::GarbageCollector),
+    ("system:kube-controller-manager", Exemption::GarbageCollector),
+    ("system:serviceaccount:kube-system:namespace-controller", Exemption::NamespaceController),
+];
+
+const PAUSABLE_OWNERS: [&Kind; 2] = [&kind::CLUSTER, &kind::CLUSTER_CLASS];
+
+impl Exemption {
+    pub fn of_user(user: &str, policy: &Policy) -> Option<Self> {
+        let built_in = EXEMPT_USERS.iter().find(|(name, _)| *name == user).map(|(_, exemption)| *exemption);
+        built_in.or_else(|| policy.controllers.iter().any(|name| name == user).then_some(Self::Controller))
+    }
+
+    pub(super) fn of(change: &Change<'_>, policy: &Policy, facts: &Facts) -> Asked<Option<Self>> {
+        let by_user = Self::of_user(change.user, policy);
+        Ok(match change.action {
+            Action::Create(new) => by_user.or(is_arriving(new).then_some(Self::Arriving)),
+            Action::Update { .. } if by_user.is_some() => by_user,
+            _ if is_leaving(change, facts)? => Some(Self::Leaving),
+            _ => by_user,
+        })
+    }
+
+    /// Whether the rule runs all the same.
+    pub fn is_bound_by(self, rule: &Rule, operation: Operation, kind: &Kind) -> bool {
+        let deleting = operation == Operation::Delete;
+        let protection = deleting && *rule == rules::PROTECTED && *kind == kind::CLUSTER;
+        let order = deleting && *rule == rules::DELETE_ORDER;
+        match self {
+            Self::Controller => protection,
+            Self::GarbageCollector => protection || order,
+            // By then the namespace is lost, and only the order can be saved.
+            Self::NamespaceController => order,
+            Self::Leaving => false,
+            Self::Arriving => true,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Controller => "controller",
+            Self::GarbageCollector => "garbage-collector",
+            Self::NamespaceController => "namespace-controller",
+            Self::Leaving => "move-leaving",
+            Self::Arriving => "move-arriving",
+        }
+    }
+}
+
+fn is_arriving(new: &Object) -> bool {
+    (new.kind == kind::CLUSTER && new.is_paused() && new.has_finalizer(marks::CLUSTER_FINALIZER))
+        || new.owners().any(|owner| owner.kind.is_any(&PAUSABLE_OWNERS))
+        || new.label(marks::VELERO_RESTORE).is_some()
+}
+
+/// Anyone can set the move's annotation, so it counts only together with a stored pause.
+fn is_leaving(change: &Change<'_>, facts: &Facts) -> Asked<bool> {
+    let is_marked = |object: &Object| object.annotation(marks::DELETE_FOR_MOVE).is_some();
+    let Some(stored) = change.stored().filter(|stored| is_marked(stored) || is_marked(change.object())) else {
+        return Ok(false);
+    };
+    if stored.kind == kind::CLUSTER && stored.is_paused() {
+        return Ok(true);
+    }
+    let labelled = stored.label(marks::CLUSTER_NAME).map(|name| Reference::new(&kind::CLUSTER, name));
+    let owners = stored.owners().filter(|owner| owner.kind.is_any(&PAUSABLE_OWNERS)).chain(labelled);
+    let answers: Vec<_> = owners.map(|owner| facts.get(Query::target(&owner, stored.namespace()))).collect();
+    if answers.iter().flatten().flatten().any(|owner| owner.is_paused()) {
+        return Ok(true);
+    }
+    answers.into_iter().collect::<Result<Vec<_>, Unknown>>().map(|_| false)
+}

@@ -1,0 +1,134 @@
+//! Promise 4: a refusal is complete. The one rendering of findings as lines.
+
+use std::fmt;
+
+use super::overrides;
+use super::verdict::{Group, Outcome, SHOWN, Verdict};
+use crate::change::Change;
+use crate::finding::{Finding, Weight};
+use crate::rules::Rule;
+use crate::text::counted;
+
+/// kube-apiserver cuts every warning short once all of them, other webhooks' too, pass 4,096.
+const WARNING_BUDGET: usize = 2500;
+
+/// One finding, or the count of a rule's findings that are not shown.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    pub rule: &'static Rule,
+    pub outcome: Outcome,
+    pub field: String,
+    pub text: String,
+    is_liftable: bool,
+}
+
+impl Line {
+    fn counting(group: &Group, omitted: usize) -> Self {
+        let text = format!("and {} of this rule.", counted(omitted, "more finding"));
+        Self { rule: group.rule, outcome: group.outcome, field: String::new(), text, is_liftable: group.is_liftable() }
+    }
+
+    fn of(group: &Group, finding: &Finding) -> Self {
+        let repair = matches!(finding.weight, Weight::Repair | Weight::QuietRepair);
+        let note = match group.outcome {
+            Outcome::NotEnforced if repair => "(not done, since this rule only warns) ",
+            Outcome::NotEnforced => "(would be refused) ",
+            Outcome::Overridden if repair => "(not done, by override) ",
+            Outcome::Overridden => "(admitted by override) ",
+            _ => "",
+        };
+        Self {
+            rule: group.rule,
+            outcome: group.outcome,
+            field: harmless(finding.field.clone()),
+            text: harmless([note, &finding.text].concat()),
+            is_liftable: finding.weight == Weight::Liftable,
+        }
+    }
+
+    /// The line without its field, which kubectl puts in front by itself.
+    pub fn cause(&self) -> String {
+        format!("{} [capi-guard/{}]", self.text, self.rule.id)
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.field.is_empty() { "" } else { ": " };
+        write!(out, "{}{separator}{}", self.field, self.cause())
+    }
+}
+
+/// Promise 3. Flux deletes and recreates an object whose error has one of these phrases, and a
+/// user's value or a policy's `why` can. With a no-break space they read the same, and do not match.
+fn harmless(text: String) -> String {
+    if !text.contains("immutable") {
+        return text;
+    }
+    text.replace("is immutable", "is\u{a0}immutable").replace("immutable field", "immutable\u{a0}field")
+}
+
+/// The findings that `admit` lets through, and for each rule a count of the others.
+fn lines<'a>(groups: impl Iterator<Item = &'a Group>, mut admit: impl FnMut(&Line) -> bool) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut room = SHOWN;
+    for group in groups {
+        let before = lines.len();
+        lines.extend(group.findings.iter().map(|finding| Line::of(group, finding)).take_while(&mut admit).take(room));
+        let shown = lines.len() - before;
+        room -= shown;
+        if group.count > shown {
+            lines.push(Line::counting(group, group.count - shown));
+        }
+    }
+    lines
+}
+
+impl Verdict {
+    /// Why the request is stopped. The override comes last, as one command for all that it can lift.
+    pub fn refusal_lines(&self, change: &Change<'_>) -> Vec<Line> {
+        let Some(outcome) = self.blocking() else { return Vec::new() };
+        let mut lines = lines(self.with(outcome), |_| true);
+        let liftable: Vec<_> = self.with(outcome).filter(|group| group.is_liftable()).map(|group| group.rule).collect();
+        if !liftable.is_empty()
+            && let Some(command) = overrides::command(change, &liftable)
+        {
+            lines.sort_by_key(|line| line.is_liftable);
+            if let Some(last) = lines.last_mut() {
+                // The `#` makes the rule's tag a comment, so that the rest of the line can be pasted.
+                last.text = format!("{} To override for an hour, run: {command} #", last.text);
+            }
+        }
+        lines
+    }
+
+    /// Everything else that the user should know, as far as `admit` lets it through.
+    pub fn warning_lines(&self, admit: impl FnMut(&Line) -> bool) -> Vec<Line> {
+        let blocking = self.blocking();
+        let is_quiet = |group: &Group| group.findings.iter().all(|finding| finding.weight == Weight::QuietRepair);
+        let told = self.groups.iter().filter(|group| match group.outcome {
+            Outcome::Repaired => blocking.is_none() && !is_quiet(group),
+            outcome => Some(outcome) != blocking,
+        });
+        lines(told, admit)
+    }
+
+    /// Warnings for kubectl, which does not say which object each belongs to.
+    pub fn warnings(&self, change: &Change<'_>) -> Vec<String> {
+        let render = |line: &Line| harmless(format!("{}: {line}", change.object()));
+        let mut left = WARNING_BUDGET;
+        let lines = self.warning_lines(|line| {
+            left = left.saturating_sub(render(line).len());
+            left > 0
+        });
+        lines.iter().map(render).collect()
+    }
+}
+
+/// A line that names the object, then the findings. kubectl prints a patch before all of it.
+pub fn refusal_message(change: &Change<'_>, lines: &[Line]) -> String {
+    let unchecked = lines.iter().any(|line| line.outcome == Outcome::Unchecked);
+    let verdict = if unchecked { "could not check" } else { "refuses" };
+    let head = harmless(format!("capi-guard {verdict} the {} of {}:", change.operation().name(), change.object()));
+    lines.iter().fold(head, |message, line| message + "\n" + &line.to_string())
+}

@@ -1,0 +1,150 @@
+//! What rules ask about other objects, and the answers so far.
+//!
+//! Asking is declaring: a query without an answer is noted, and the rule stops. The caller fetches
+//! all open queries at once and judges again.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::object::{Kind, Object, Reference, kind, marks};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub kind: Kind,
+    /// Empty for all namespaces.
+    pub namespace: String,
+    pub select: Select,
+    pub metadata_only: bool,
+    /// The search may stop after this many hits.
+    pub enough: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Select {
+    All,
+    Named(String),
+    /// Objects with this Cluster's name in their `cluster-name` label.
+    InCluster(String),
+    /// Objects whose spec names this one. The API server cannot select these, so it costs a scan.
+    Naming(Reference),
+}
+
+impl Select {
+    /// Every selection that holds the object.
+    pub fn all_for(object: &Object) -> impl Iterator<Item = Self> {
+        [Self::All, Self::Named(object.name().to_owned())]
+            .into_iter()
+            .chain(object.label(marks::CLUSTER_NAME).map(|name| Self::InCluster(name.to_owned())))
+            .chain(object.references().map(Self::Naming))
+    }
+}
+
+impl Query {
+    pub fn new(kind: &Kind, namespace: &str, select: Select) -> Self {
+        let namespace = if kind.is_cluster_scoped() { "" } else { namespace };
+        Self { kind: kind.clone(), namespace: namespace.to_owned(), select, metadata_only: false, enough: None }
+    }
+
+    pub fn all(kind: &Kind, namespace: &str) -> Self {
+        Self::new(kind, namespace, Select::All)
+    }
+
+    pub fn named(kind: &Kind, namespace: &str, name: &str) -> Self {
+        Self::new(kind, namespace, Select::Named(name.to_owned()))
+    }
+
+    pub fn target(reference: &Reference, namespace: &str) -> Self {
+        Self::named(&reference.kind, namespace, &reference.name)
+    }
+
+    pub fn members(kind: &Kind, cluster: &Object) -> Self {
+        Self::new(kind, cluster.namespace(), Select::InCluster(cluster.name().to_owned()))
+    }
+
+    pub fn naming(kind: &Kind, target: &Object) -> Self {
+        Self::new(kind, target.namespace(), Select::Naming(target.reference()))
+    }
+
+    pub fn metadata(self) -> Self {
+        Self { metadata_only: true, ..self }
+    }
+
+    pub fn first(self, enough: usize) -> Self {
+        Self { enough: Some(enough), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub objects: Vec<Arc<Object>>,
+    /// How many hits there are, as far as is known: a search that stopped may have missed some.
+    pub total: usize,
+}
+
+/// Why a rule could not finish.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unknown {
+    /// The query has been noted, and the rule will be run again.
+    Pending,
+    /// The lookup failed, with this cause.
+    Failed(String),
+}
+
+pub type Asked<T = ()> = Result<T, Unknown>;
+
+#[derive(Debug, Default)]
+pub struct Facts {
+    answers: HashMap<Query, Result<Answer, String>>,
+    open: RefCell<HashSet<Query>>,
+}
+
+impl Facts {
+    pub fn list(&self, query: Query) -> Asked<&Answer> {
+        match self.answers.get(&query) {
+            Some(answer) => answer.as_ref().map_err(|cause| Unknown::Failed(cause.clone())),
+            None => {
+                self.open.borrow_mut().insert(query);
+                Err(Unknown::Pending)
+            }
+        }
+    }
+
+    pub fn get(&self, query: Query) -> Asked<Option<&Object>> {
+        Ok(self.list(query)?.objects.first().map(Arc::as_ref))
+    }
+
+    /// The hits of several queries, which are fetched side by side.
+    pub fn all_of(&self, queries: impl IntoIterator<Item = Query>) -> Asked<Vec<&Object>> {
+        let answers = together(queries.into_iter().map(|query| self.list(query)))?;
+        Ok(answers.into_iter().flat_map(|answer| &answer.objects).map(Arc::as_ref).collect())
+    }
+
+    /// The Clusters that refer to `part`.
+    pub fn clusters_naming(&self, part: &Object) -> Asked<Vec<&Object>> {
+        self.all_of([Query::naming(&kind::CLUSTER, part)])
+    }
+
+    /// The Cluster that `part` is labelled with or named after, if that one does refer to it.
+    /// Trying this first usually saves the scan of [`clusters_naming`](Self::clusters_naming).
+    pub fn likely_cluster(&self, part: &Object) -> Asked<Option<&Object>> {
+        let name = part.cluster_name().unwrap_or_else(|| part.name().trim_end_matches("-control-plane").to_owned());
+        let cluster = self.get(Query::named(&kind::CLUSTER, part.namespace(), &name))?;
+        let part = part.reference();
+        Ok(cluster.filter(|cluster| cluster.references().any(|reference| reference == part)))
+    }
+
+    pub fn take_open(&mut self) -> Vec<Query> {
+        self.open.get_mut().drain().collect()
+    }
+
+    pub fn learn(&mut self, query: Query, answer: Result<Answer, String>) {
+        self.answers.insert(query, answer);
+    }
+}
+
+/// Asks every question before it stops at an open one, so that all are fetched in one round.
+pub fn together<T>(questions: impl IntoIterator<Item = Asked<T>>) -> Asked<Vec<T>> {
+    let asked: Vec<_> = questions.into_iter().collect();
+    asked.into_iter().collect()
+}

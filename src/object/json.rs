@@ -1,0 +1,207 @@
+//! A JSON value whose accessors never fail: what is absent or ill-typed reads as blank.
+//!
+//! `serde_json::Value` allocates for every key and takes over 600 bytes for the smallest map. This
+//! one keeps short strings inline and a map in one sorted slice; `docs/performance.md` has the gain.
+
+use std::{fmt, mem};
+
+use compact_str::CompactString;
+use serde::{Serialize, Serializer};
+use serde_json::Number;
+
+use crate::text;
+
+pub type Entry = (CompactString, Json);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Json {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    Text(CompactString),
+    List(Box<[Json]>),
+    Map(Map),
+}
+
+/// Entries in the order of their keys, each key once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Map(Box<[Entry]>);
+
+pub static NULL: Json = Json::Null;
+
+impl Map {
+    /// Of two entries with one key the last counts, as in Go.
+    pub fn new(mut entries: Vec<Entry>) -> Self {
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
+        Self(entries.into())
+    }
+
+    fn position(&self, key: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|entry| entry.0.as_str().cmp(key))
+    }
+
+    fn edit(&mut self, edit: impl FnOnce(&mut Vec<Entry>)) {
+        let mut entries = mem::take(&mut self.0).into_vec();
+        edit(&mut entries);
+        self.0 = entries.into();
+    }
+}
+
+impl Json {
+    /// The value under `key`, where an explicit `null` differs from no entry.
+    pub fn entry(&self, key: &str) -> Option<&Json> {
+        let Self::Map(map) = self else { return None };
+        map.0.get(map.position(key).ok()?).map(|entry| &entry.1)
+    }
+
+    pub fn get(&self, key: &str) -> &Json {
+        self.entry(key).unwrap_or(&NULL)
+    }
+
+    /// Follows keys that are joined by dots.
+    pub fn at(&self, dotted: &str) -> &Json {
+        dotted.split('.').fold(self, Self::get)
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        self.as_text().unwrap_or_default()
+    }
+
+    pub fn items(&self) -> &[Json] {
+        match self {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match self {
+            Self::Map(map) => &map.0,
+            _ => &[],
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self, Self::Map(_))
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self, Self::Bool(true))
+    }
+
+    /// Whether Go would read this as a zero value.
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Self::Null => true,
+            Self::Bool(value) => !value,
+            Self::Number(number) => number.as_f64() == Some(0.0),
+            Self::Text(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Map(map) => map.0.is_empty(),
+        }
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
+        let Self::Map(map) = self else { return None };
+        let index = map.position(key).ok()?;
+        map.0.get_mut(index).map(|entry| &mut entry.1)
+    }
+
+    pub fn at_mut(&mut self, dotted: &str) -> Option<&mut Json> {
+        dotted.split('.').try_fold(self, Self::get_mut)
+    }
+
+    pub fn items_mut(&mut self) -> &mut [Json] {
+        match self {
+            Self::List(items) => items,
+            _ => &mut [],
+        }
+    }
+
+    /// The place for a value, with the maps above it made as needed. `None` if something other than
+    /// a map is in the way.
+    pub fn slot<'k>(&mut self, keys: impl IntoIterator<Item = &'k str>) -> Option<&mut Json> {
+        keys.into_iter().try_fold(self, |parent, key| {
+            if parent.is_null() {
+                *parent = Self::Map(Map::default());
+            }
+            if let Self::Map(map) = parent
+                && let Err(index) = map.position(key)
+            {
+                map.edit(|entries| entries.insert(index, (key.into(), Self::Null)));
+            }
+            parent.get_mut(key)
+        })
+    }
+
+    /// Stores a value in its [`slot`](Self::slot), and says whether there was one.
+    pub fn set<'k>(&mut self, keys: impl IntoIterator<Item = &'k str>, value: Json) -> bool {
+        self.slot(keys).map(|slot| *slot = value).is_some()
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        if let Self::Map(map) = self {
+            map.edit(|entries| entries.retain(|entry| entry.0 != key));
+        }
+    }
+
+    pub fn to_value(&self) -> serde_json::Value {
+        // Cannot fail: every key is a string.
+        serde_json::to_value(self).unwrap_or_default()
+    }
+}
+
+impl From<&str> for Json {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Bool(value) => value.serialize(serializer),
+            Self::Number(number) => number.serialize(serializer),
+            Self::Text(text) => text.serialize(serializer),
+            Self::List(items) => items.serialize(serializer),
+            Self::Map(map) => serializer.collect_map(map.0.iter().map(|(key, value)| (key, value))),
+        }
+    }
+}
+
+/// The value as a message shows it: short, escaped, and never with a map's contents.
+impl fmt::Display for Json {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => out.write_str("unset"),
+            Self::Bool(value) => write!(out, "{value}"),
+            Self::Number(number) => write!(out, "{number}"),
+            Self::Text(value) => out.write_str(&text::quoted(value)),
+            Self::Map(map) => out.write_str(if map.0.is_empty() { "{}" } else { "{...}" }),
+            Self::List(items) => {
+                let shown = items.iter().map(|item| match item {
+                    Self::List(_) => "[...]".to_owned(),
+                    _ => item.to_string(),
+                });
+                write!(out, "[{}]", text::first_few(shown, items.len()))
+            }
+        }
+    }
+}

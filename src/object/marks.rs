@@ -1,0 +1,24 @@
+//! The labels, annotations and finalizers that mean something to the guard.
+
+pub const PROTECTED: &str = "capi-guard.dev/protected";
+pub const OVERRIDE: &str = "capi-guard.dev/override";
+
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
+pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const PROVIDER: &str = "cluster.x-k8s.io/provider";
+pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
+pub const TOPOLOGY_OWNED: &str = "topology.cluster.x-k8s.io/owned";
+
+pub const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
+pub const RESOURCE_GC_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
+
+pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const VELERO_RESTORE: &str = "velero.io/restore-name";
+
+pub const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
+pub const AWS_CLUSTER_FINALIZER: &str = "awscluster.infrastructure.cluster.x-k8s.io";

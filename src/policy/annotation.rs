@@ -1,0 +1,119 @@
+//! An entry of the policy's `annotations`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, Error};
+
+use super::names::{GuardedKind, Key, Pattern};
+use crate::change::UNKNOWN_USER;
+use crate::object::{Object, kind};
+use crate::text;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, rename_all = "camelCase")]
+pub struct RequiredAnnotation {
+    key: Key,
+    #[serde(default = "clusters_only")]
+    kinds: Vec<GuardedKind>,
+    #[serde(default)]
+    pub before: Before,
+    #[serde(default)]
+    when: Condition,
+    #[serde(default)]
+    pub default: Sources,
+    pattern: Option<Pattern>,
+    #[serde(default)]
+    one_of: Vec<String>,
+    pub why: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Before {
+    #[default]
+    Create,
+    Delete,
+}
+
+/// Where a default comes from, in the order of the fields.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Sources {
+    pub from_namespace: bool,
+    pub value: String,
+    pub from_user: bool,
+}
+
+/// All parts must hold. An empty list of values stands for any value.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Condition {
+    annotations: BTreeMap<Key, Vec<String>>,
+    labels: BTreeMap<Key, Vec<String>>,
+    namespaces: Vec<String>,
+}
+
+fn clusters_only() -> Vec<GuardedKind> {
+    vec![GuardedKind(&kind::CLUSTER)]
+}
+
+impl<'de> Deserialize<'de> for RequiredAnnotation {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let entry = Self::deserialize(input)?;
+        let (key, value) = (entry.key(), &entry.default.value);
+        if entry.kinds.is_empty() {
+            return Err(Error::custom(format_args!("{key} is required of no kind; list one in kinds")));
+        }
+        match entry.fault_of(value) {
+            Some(fault) if !value.is_empty() => {
+                Err(Error::custom(format_args!("the default of {key}, {}, {fault}", text::quoted(value))))
+            }
+            _ => Ok(entry),
+        }
+    }
+}
+
+impl Sources {
+    pub fn any(&self) -> bool {
+        self.from_namespace || self.from_user || !self.value.is_empty()
+    }
+}
+
+impl RequiredAnnotation {
+    pub fn key(&self) -> &str {
+        &self.key.0
+    }
+
+    /// The object's value, or empty.
+    pub fn value_in<'a>(&self, object: &'a Object) -> &'a str {
+        object.annotation(self.key()).unwrap_or_default()
+    }
+
+    pub fn applies_to(&self, object: &Object) -> bool {
+        let allows = |values: &[String], value: &str| values.is_empty() || values.iter().any(|one| one == value);
+        let all_hold = |wanted: &BTreeMap<Key, Vec<String>>, place: &str| {
+            let value = |key: &Key| object.metadata(place).get(&key.0).as_text();
+            wanted.iter().all(|(key, values)| value(key).is_some_and(|value| allows(values, value)))
+        };
+        self.kinds.iter().any(|kind| *kind.0 == object.kind)
+            && allows(&self.when.namespaces, object.namespace())
+            && all_hold(&self.when.annotations, "annotations")
+            && all_hold(&self.when.labels, "labels")
+    }
+
+    /// What a value must look like, as it continues "the value must ...".
+    pub fn form(&self) -> Option<String> {
+        let matching = self.pattern.iter().map(|pattern| format!("match {}", text::one_line(pattern.0.as_str())));
+        let choices: Vec<_> = self.one_of.iter().map(|value| text::quoted(value)).collect();
+        let listed = (!choices.is_empty()).then(|| format!("be one of {}", text::one_line(&choices.join(", "))));
+        matching.chain(listed).reduce(|first, second| format!("{first} and {second}"))
+    }
+
+    /// What is wrong with a value that is given.
+    pub fn fault_of(&self, value: &str) -> Option<String> {
+        let fits = self.pattern.as_ref().is_none_or(|pattern| pattern.0.is_match(value))
+            && (self.one_of.is_empty() || self.one_of.iter().any(|one| one == value));
+        if fits || value == UNKNOWN_USER { None } else { self.form().map(|form| format!("must {form}")) }
+    }
+}

@@ -1,0 +1,135 @@
+//! The policy file, and the built-in default that fills the keys it leaves out.
+
+mod annotation;
+mod names;
+mod protect;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use serde::Deserialize;
+
+pub use annotation::{Before, RequiredAnnotation};
+pub use names::{GuardedKind, LockPath, RuleId};
+pub use protect::{Protect, Protection};
+
+use crate::yaml::{self, RepeatedKeys, YamlError};
+use crate::{files, text};
+
+pub const DEFAULT: &str = include_str!("default.yaml");
+const LIMIT_MIB: u64 = 1;
+
+/// What a rule may do, from least to most.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    // Helm and other YAML 1.1 tools rewrite an unquoted `off` as `false`.
+    #[serde(alias = "false")]
+    Off,
+    Warn,
+    Deny,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Deny,
+    Warn,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyLock {
+    pub kind: GuardedKind,
+    pub path: LockPath,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    #[serde(rename = "apiVersion")]
+    _api_version: Option<ApiVersion>,
+    #[serde(rename = "kind")]
+    _kind: Option<FileKind>,
+    pub mode: Mode,
+    rules: BTreeMap<RuleId, Level>,
+    #[serde(default = "default_annotations")]
+    pub annotations: Vec<RequiredAnnotation>,
+    pub immutable: Vec<PolicyLock>,
+    pub protect: Protect,
+    pub controllers: Vec<String>,
+    /// Where the guard itself runs. It is not part of the file.
+    #[serde(skip)]
+    pub own_namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+enum ApiVersion {
+    #[serde(rename = "capi-guard.dev/v1")]
+    V1,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+enum FileKind {
+    Policy,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("cannot read the policy {path}: {cause}")]
+    Unreadable { path: String, cause: io::Error },
+    #[error("{path}, {mistake}")]
+    Mistake { path: String, mistake: YamlError },
+}
+
+fn default_annotations() -> Vec<RequiredAnnotation> {
+    #[derive(Deserialize)]
+    struct Annotations {
+        annotations: Vec<RequiredAnnotation>,
+    }
+    // A test proves that the built-in file parses.
+    yaml::parse::<Annotations>(DEFAULT, RepeatedKeys::Error).map(|file| file.annotations).unwrap_or_default()
+}
+
+impl Policy {
+    pub fn built_in() -> Self {
+        Self { annotations: default_annotations(), ..Self::default() }
+    }
+
+    /// ```
+    /// let error = capi_guard::policy::Policy::parse("mode: deny\nrules: {in-uze: warn}").unwrap_err();
+    /// assert!(error.to_string().starts_with(r#"line 2: unknown name "in-uze"; did you mean "in-use"?"#));
+    /// ```
+    pub fn parse(text: &str) -> Result<Self, YamlError> {
+        Ok(Self::parse_stated(text)?.unwrap_or_else(Self::built_in))
+    }
+
+    fn parse_stated(text: &str) -> Result<Option<Self>, YamlError> {
+        yaml::parse(text, RepeatedKeys::Error)
+    }
+
+    /// The policy in a file, or `None` if the file holds nothing but comments.
+    pub fn read(file: &Path) -> Result<Option<Self>, PolicyError> {
+        let path = text::printable(&file.display().to_string());
+        match File::open(file).and_then(|file| files::read_text(file, LIMIT_MIB)) {
+            Ok(text) => Self::parse_stated(&text).map_err(|mistake| PolicyError::Mistake { path, mistake }),
+            Err(cause) => Err(PolicyError::Unreadable { path, cause }),
+        }
+    }
+
+    /// The policy in a file, or the built-in one.
+    pub fn load(file: Option<&Path>) -> Result<Self, PolicyError> {
+        Ok(file.map(Self::read).transpose()?.flatten().unwrap_or_else(Self::built_in))
+    }
+
+    pub fn level(&self, rule: &str) -> Level {
+        let most = match self.mode {
+            Mode::Deny => Level::Deny,
+            Mode::Warn => Level::Warn,
+        };
+        self.rules.get(rule).map_or(most, |level| most.min(*level))
+    }
+}

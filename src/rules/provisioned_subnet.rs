@@ -1,0 +1,82 @@
+use super::{Case, Rule};
+use crate::change::{Action, Operation};
+use crate::facts::Asked;
+use crate::finding::{Finding, Report};
+use crate::object::subnet::{self, SUBNETS, Subnet};
+use crate::object::{cidr, kind};
+use crate::text::quoted;
+
+pub static RULE: Rule = Rule {
+    id: "provisioned-subnet",
+    summary: "Refuses to remove or alter a subnet that exists in AWS.",
+    doc: "\
+A subnet exists if it has a `resourceID`, or an `id` that starts with `subnet-`. It cannot leave the list, or get
+another AWS id, CIDR, zone or `isPublic` (compared only where both entries have a CIDR).
+
+Entries are matched one to one by `resourceID`, then `id`, then CIDR, and never by position. Adding and
+reordering are admitted, and so is leaving a detail out. A blanked AWS id is refused where `kept-value` does
+not put it back.",
+    hooks: &[(Operation::Update, &[&kind::AWS_CLUSTER])],
+    change: Some(judge),
+    ..Rule::BASE
+};
+
+fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
+    let Action::Update { old, new } = case.change.action else { return Ok(()) };
+    if old.at(SUBNETS) == new.at(SUBNETS) {
+        return Ok(());
+    }
+    for (stored, entry) in subnet::pair(old, new).iter().filter(|(stored, _)| stored.traits.exists_in_aws()) {
+        match entry {
+            Some(entry) => compare(stored, entry, report),
+            None => {
+                let range = [stored.traits.ipv4, stored.traits.ipv6].into_iter().find(|range| !range.is_empty());
+                let range = range.map(|range| format!(" with the range {}", quoted(range))).unwrap_or_default();
+                let text = format!(
+                    "{stored}{range} cannot be removed: it exists in AWS, and machines may run in it. \
+                     Put it back; new subnets can be added beside it."
+                );
+                report(Finding::at(SUBNETS, text));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn compare(stored: &Subnet<'_>, entry: &Subnet<'_>, report: Report<'_>) {
+    let (was, now) = (stored.traits, entry.traits);
+    let mut refuse = |key: &str, was: String, now: String| {
+        let text = format!(
+            "cannot be changed from {was} to {now}: {stored} exists in AWS, and CAPA cannot alter it. \
+             Set it back, and add a new subnet instead."
+        );
+        report(Finding::at(entry.field(key), text));
+    };
+    let id_key = if was.resource_id.is_empty() && now.resource_id.is_empty() { "id" } else { "resourceID" };
+    if !now.exists_in_aws() {
+        refuse(id_key, quoted(was.aws_id()), entry.json.get(id_key).to_string());
+    } else if now.contradicts(&was) {
+        refuse(
+            if now.resource_id.is_empty() { "id" } else { "resourceID" },
+            quoted(was.aws_id()),
+            quoted(now.aws_id()),
+        );
+    }
+    for (key, was, now) in [
+        ("cidrBlock", was.ipv4, now.ipv4),
+        ("ipv6CidrBlock", was.ipv6, now.ipv6),
+        ("availabilityZone", was.zone, now.zone),
+    ] {
+        if !was.is_empty() && !now.is_empty() && !same_place(was, now) {
+            refuse(key, quoted(was), quoted(now));
+        }
+    }
+    if was.has_cidr() && now.has_cidr() && was.is_public != now.is_public {
+        refuse("isPublic", was.is_public.to_string(), now.is_public.to_string());
+    }
+}
+
+/// AWS rewrites a range in its shortest form, so another spelling of it is no change.
+fn same_place(was: &str, now: &str) -> bool {
+    was == now || cidr::parse(was).is_some_and(|range| Some(range) == cidr::parse(now))
+}

@@ -1,0 +1,133 @@
+use std::borrow::Cow;
+
+use super::{Case, Rule};
+use crate::change::{Action, Operation};
+use crate::facts::{Asked, Query, Unknown};
+use crate::finding::{Finding, Report, Weight};
+use crate::object::{FieldPath, Object, kind};
+use crate::policy::{Before, RequiredAnnotation};
+use crate::text::{one_line, quoted, shell_word};
+
+pub static RULE: Rule = Rule {
+    id: "required-annotation",
+    summary: "Fills in or demands the annotations that the policy requires.",
+    doc: "\
+On create, `/mutate` fills a missing or blank annotation from its default, and a missing, blank or ill-formed one
+is refused. On update, only a removal, a change to a bad value, or a change that newly meets `when` is refused;
+where there is a default, a dropped value is put back. An entry with `before: delete` is checked on delete
+instead.
+
+The built-in policy requires `capi-guard.dev/owner` of every Cluster, and takes it from the Namespace's
+annotation of that key, or else from the user's name.",
+    hooks: &[
+        (Operation::Create, &kind::GUARDED),
+        (Operation::Update, &kind::GUARDED),
+        (Operation::Delete, &kind::GUARDED),
+    ],
+    reads: &[&kind::NAMESPACE],
+    repair: Some(fill),
+    state: Some(judge_state),
+    change: Some(judge_delete),
+    binds_externally_managed: true,
+    left_to_validate: true,
+    ..Rule::BASE
+};
+
+fn fill(case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
+    let mut waiting: Vec<_> = case.policy.annotations.iter().filter(|entry| entry.default.any()).collect();
+    // One filled value can meet another entry's condition, wherever that entry stands.
+    while let Some(next) = waiting.iter().position(|entry| entry.applies_to(draft) && is_missing(entry, draft)) {
+        let entry = waiting.remove(next);
+        let (value, source) = match case.change.stored() {
+            Some(old) => (entry.value_in(old), "the stored value"),
+            None => default_of(case, entry, report)?,
+        };
+        if !value.is_empty() && draft.to_mut().json.set(["metadata", "annotations", entry.key()], value.into()) {
+            let text = format!("is missing, so it is set to {}, {source}.", quoted(value));
+            report(Finding::at(FieldPath::annotation(entry.key()), text).weighing(Weight::QuietRepair));
+        }
+    }
+    Ok(())
+}
+
+fn is_missing(entry: &RequiredAnnotation, object: &Object) -> bool {
+    let value = object.metadata("annotations").get(entry.key());
+    value.is_null() || value.as_text() == Some("")
+}
+
+fn default_of<'a>(
+    case: &Case<'a>,
+    entry: &'a RequiredAnnotation,
+    report: Report<'_>,
+) -> Asked<(&'a str, &'static str)> {
+    let mut from_namespace = "";
+    if entry.default.from_namespace {
+        match case.facts.get(Query::named(&kind::NAMESPACE, "", case.change.object().namespace()).metadata()) {
+            Ok(namespace) => from_namespace = namespace.map_or("", |namespace| entry.value_in(namespace)),
+            Err(Unknown::Failed(cause)) => {
+                let text = format!("could not check the Namespace for a default: {cause}.");
+                report(Finding::at(FieldPath::annotation(entry.key()), text).weighing(Weight::Advice));
+            }
+            Err(pending) => return Err(pending),
+        }
+    }
+    let from_user = if entry.default.from_user { case.change.user } else { "" };
+    let sources = [
+        (from_namespace, "from the Namespace"),
+        (&entry.default.value, "from the policy"),
+        (from_user, "the user's name"),
+    ];
+    Ok(sources.into_iter().find(|(value, _)| !value.is_empty()).unwrap_or_default())
+}
+
+fn judge_state(case: &Case<'_>, object: &Object, report: Report<'_>) {
+    judge(case, object, Before::Create, report, |entry| {
+        let on_namespace = entry.default.from_namespace && case.change.stored().is_none();
+        let hint = if on_namespace { " (with the mutating hook, the Namespace can supply it)" } else { "" };
+        format!("Add this line under metadata.annotations{hint}: `{}: \"VALUE\"`", entry.key())
+    });
+}
+
+fn judge_delete(case: &Case<'_>, report: Report<'_>) -> Asked {
+    if let Action::Delete(object, _) = case.change.action {
+        judge(case, object, Before::Delete, report, |entry| {
+            let assignment = shell_word(&format!("{}=VALUE", entry.key()));
+            format!("Set it before the delete: `{} {assignment}`", object.kubectl("annotate --overwrite"))
+        });
+    }
+    Ok(())
+}
+
+fn judge(
+    case: &Case<'_>,
+    object: &Object,
+    before: Before,
+    report: Report<'_>,
+    way_out: impl Fn(&RequiredAnnotation) -> String,
+) {
+    for entry in case.policy.annotations.iter().filter(|entry| entry.before == before && entry.applies_to(object)) {
+        let value = entry.value_in(object);
+        let problem = if value.is_empty() {
+            let was = case.change.stored().map(|old| entry.value_in(old)).filter(|was| !was.is_empty());
+            let missing =
+                was.map_or("is missing".to_owned(), |was| format!("cannot be removed (it is {})", quoted(was)));
+            let form = entry.form().map(|form| format!(" with a value that must {form}")).unwrap_or_default();
+            format!("{missing}, and the policy requires it{form}")
+        } else if let Some(fault) = entry.fault_of(value) {
+            format!("is {}, but {fault}", quoted(value))
+        } else {
+            continue;
+        };
+        let why = entry.why.as_deref().map(sentence).unwrap_or_default();
+        let text = format!("{problem}. {why}{}.", way_out(entry));
+        report(Finding::at(FieldPath::annotation(entry.key()), text).known_as(entry.key(), value));
+    }
+}
+
+fn sentence(why: &str) -> String {
+    match one_line(why) {
+        why if why.is_empty() => why,
+        why if why.ends_with(['.', '!', '?']) => why + " ",
+        why => why + ". ",
+    }
+}
