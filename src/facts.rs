@@ -26,6 +26,8 @@ pub enum Select {
     Named(String),
     /// Objects with this Cluster's name in their `cluster-name` label.
     InCluster(String),
+    /// The components that clusterctl installed for a provider.
+    Provider,
     /// Objects whose spec names this one. The API server cannot select these, so it costs a scan.
     Naming(Reference),
 }
@@ -36,6 +38,7 @@ impl Select {
         [Self::All, Self::Named(object.name().to_owned())]
             .into_iter()
             .chain(object.label(marks::CLUSTER_NAME).map(|name| Self::InCluster(name.to_owned())))
+            .chain(object.label(marks::PROVIDER).map(|_| Self::Provider))
             .chain(object.references().map(Self::Naming))
     }
 }
@@ -132,6 +135,11 @@ impl Facts {
         let cluster = self.get(Query::named(&kind::CLUSTER, part.namespace(), &name))?;
         let part = part.reference();
         Ok(cluster.filter(|cluster| cluster.references().any(|reference| reference == part)))
+    }
+
+    /// The causes of the lookups that failed.
+    pub fn failures(&self) -> impl Iterator<Item = &str> {
+        self.answers.values().filter_map(|answer| answer.as_ref().err()).map(String::as_str)
     }
 
     pub fn take_open(&mut self) -> Vec<Query> {

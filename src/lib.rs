@@ -12,3 +12,13 @@ pub mod policy;
 pub mod rules;
 pub mod text;
 pub mod yaml;
+
+// The edge.
+pub mod check;
+pub mod cli;
+pub mod doctor;
+pub mod explain;
+pub mod lookup;
+pub mod registration;
+pub mod serve;
+mod terminal;

@@ -51,7 +51,9 @@ fn describe(error: &Error) -> String {
         Error::Budget { .. } => format!(
             "the document is nested over {MAX_DEPTH} levels deep, or its aliases make it over {MAX_EXPANSION} times its size"
         ),
-        _ => text::one_line(&UserMessageFormatter.format_message(error)),
+        _ => text::one_line(&UserMessageFormatter.format_message(error))
+            .replace("mapping start", "a map of keys")
+            .replace("sequence start", "a list"),
     }
 }
 

@@ -102,6 +102,11 @@ impl Verdict {
         lines
     }
 
+    /// What is refused, or would be if the policy enforced it.
+    pub fn objection_lines(&self) -> Vec<Line> {
+        lines(self.with(Outcome::Refused).chain(self.with(Outcome::NotEnforced)), |_| true)
+    }
+
     /// Everything else that the user should know, as far as `admit` lets it through.
     pub fn warning_lines(&self, admit: impl FnMut(&Line) -> bool) -> Vec<Line> {
         let blocking = self.blocking();

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 
 pub use exemption::{EXEMPT_USERS, Exemption};
 pub use message::{Line, refusal_message};
-pub use verdict::{Group, Outcome, Refusal, Verdict};
+pub use verdict::{Group, Outcome, Refusal, SHOWN, Verdict};
 
 use crate::change::Change;
 use crate::facts::{Asked, Facts, Unknown};

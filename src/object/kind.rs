@@ -82,6 +82,15 @@ impl Kind {
         }
     }
 
+    pub fn api_version(&self, version: &str) -> String {
+        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
+    }
+
+    /// The name, if it is one of the fixed set above.
+    pub fn known_name(&self) -> Option<&'static str> {
+        KNOWN.iter().find(|known| **known == self).map(|known| &*known.name)
+    }
+
     pub fn is_any(&self, kinds: &[&Kind]) -> bool {
         kinds.contains(&self)
     }

@@ -1,6 +1,7 @@
 //! A Kubernetes object as JSON, with views that hide the differences of v1beta1 and v1beta2.
 
 pub mod cidr;
+pub mod defaults;
 pub mod diff;
 mod json;
 pub mod kind;

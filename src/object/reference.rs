@@ -126,6 +126,18 @@ impl Object {
         stated.map(str::to_owned).or_else(|| Some(self.owner(&kind::CLUSTER)?.name))
     }
 
+    /// Whether this is a MachineSet that a MachineDeployment runs, and replaces in a rollout.
+    pub fn is_deployments_set(&self) -> bool {
+        self.kind == kind::MACHINE_SET && self.owner(&kind::MACHINE_DEPLOYMENT).is_some()
+    }
+
+    /// Whether this may yet have to make something from the templates that it names.
+    pub fn needs_its_templates(&self) -> bool {
+        let replicas = self.at("spec.replicas");
+        let is_empty_set = self.kind == kind::MACHINE_SET && !replicas.is_null() && replicas.is_blank();
+        !self.is_terminating() && !self.is_deployments_set() && !is_empty_set
+    }
+
     /// The kind that this CustomResourceDefinition defines.
     pub fn defined_kind(&self) -> Kind {
         let (plural, group) = self.name().split_once('.').unwrap_or_default();

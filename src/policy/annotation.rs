@@ -18,9 +18,9 @@ pub struct RequiredAnnotation {
     kinds: Vec<GuardedKind>,
     #[serde(default)]
     pub before: Before,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::blank_as_default")]
     when: Condition,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::blank_as_default")]
     pub default: Sources,
     pattern: Option<Pattern>,
     #[serde(default)]
@@ -49,8 +49,11 @@ pub struct Sources {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Condition {
+    #[serde(deserialize_with = "super::blank_as_default")]
     annotations: BTreeMap<Key, Vec<String>>,
+    #[serde(deserialize_with = "super::blank_as_default")]
     labels: BTreeMap<Key, Vec<String>>,
+    #[serde(deserialize_with = "super::blank_as_default")]
     namespaces: Vec<String>,
 }
 
@@ -100,6 +103,11 @@ impl RequiredAnnotation {
             && allows(&self.when.namespaces, object.namespace())
             && all_hold(&self.when.annotations, "annotations")
             && all_hold(&self.when.labels, "labels")
+    }
+
+    /// The command that sets it, with `VALUE` to be filled in.
+    pub fn command(&self, object: &Object) -> String {
+        format!("{} {}=VALUE", object.kubectl("annotate --overwrite"), self.key())
     }
 
     /// What a value must look like, as it continues "the value must ...".

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub use annotation::{Before, RequiredAnnotation};
 pub use names::{GuardedKind, LockPath, RuleId};
@@ -55,11 +55,15 @@ pub struct Policy {
     #[serde(rename = "kind")]
     _kind: Option<FileKind>,
     pub mode: Mode,
+    #[serde(deserialize_with = "blank_as_default")]
     rules: BTreeMap<RuleId, Level>,
-    #[serde(default = "default_annotations")]
+    #[serde(default = "default_annotations", deserialize_with = "blank_as_default")]
     pub annotations: Vec<RequiredAnnotation>,
+    #[serde(deserialize_with = "blank_as_default")]
     pub immutable: Vec<PolicyLock>,
+    #[serde(deserialize_with = "blank_as_default")]
     pub protect: Protect,
+    #[serde(deserialize_with = "blank_as_default")]
     pub controllers: Vec<String>,
     /// Where the guard itself runs. It is not part of the file.
     #[serde(skip)]
@@ -83,6 +87,11 @@ pub enum PolicyError {
     Unreadable { path: String, cause: io::Error },
     #[error("{path}, {mistake}")]
     Mistake { path: String, mistake: YamlError },
+}
+
+/// A key whose entries are all commented out has the value `null`.
+fn blank_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
 fn default_annotations() -> Vec<RequiredAnnotation> {
@@ -123,6 +132,10 @@ impl Policy {
     /// The policy in a file, or the built-in one.
     pub fn load(file: Option<&Path>) -> Result<Self, PolicyError> {
         Ok(file.map(Self::read).transpose()?.flatten().unwrap_or_else(Self::built_in))
+    }
+
+    pub fn running_in(self, own_namespace: Option<String>) -> Self {
+        Self { own_namespace, ..self }
     }
 
     pub fn level(&self, rule: &str) -> Level {

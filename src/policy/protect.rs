@@ -11,7 +11,9 @@ use crate::object::{Object, marks};
 #[serde(default, deny_unknown_fields)]
 pub struct Protect {
     selector: Option<Selector>,
+    #[serde(deserialize_with = "super::blank_as_default")]
     marks: Vec<Key>,
+    #[serde(deserialize_with = "super::blank_as_default")]
     crds: Vec<CrdName>,
 }
 
@@ -27,7 +29,9 @@ pub enum Protection<'a> {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Selector {
+    #[serde(deserialize_with = "super::blank_as_default")]
     match_labels: BTreeMap<Key, String>,
+    #[serde(deserialize_with = "super::blank_as_default")]
     match_expressions: Vec<Expression>,
 }
 

@@ -3,7 +3,7 @@ use super::{Case, Rule};
 use crate::change::{Action, Operation};
 use crate::facts::Asked;
 use crate::finding::{Finding, Report, Weight};
-use crate::object::{FieldPath, Json, Object, diff, kind, marks};
+use crate::object::{FieldPath, Json, Object, defaults, diff, kind, marks};
 
 pub static RULE: Rule = Rule {
     id: "immutable-template",
@@ -23,19 +23,6 @@ const MACHINE_SPEC: &str = "spec.template.spec";
 const WAY_OUT: &str =
     " Copy the template under a new name, and point the control plane or MachineDeployment at the copy.";
 
-/// What some release of CAPA fills in by itself.
-const DEFAULTS: &[(&str, &str)] = &[
-    ("hostAffinity", "default"),
-    ("hostAffinity", "host"),
-    ("ignition.storageType", "ClusterObjectStore"),
-    ("ignition.version", "2.3"),
-    ("instanceMetadataOptions.httpEndpoint", "enabled"),
-    ("instanceMetadataOptions.httpProtocolIpv6", "disabled"),
-    ("instanceMetadataOptions.httpPutResponseHopLimit", "1"),
-    ("instanceMetadataOptions.httpTokens", "optional"),
-    ("instanceMetadataOptions.instanceMetadataTags", "disabled"),
-];
-
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
     if case.change.dry_run && new.annotation(marks::TOPOLOGY_DRY_RUN).is_some() {
@@ -45,8 +32,7 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let root = FieldPath::of_keys(MACHINE_SPEC.split('.'));
     diff::changed_leaves(&root, &old.json, &new.json, &mut |path, was, now| {
         let field = path.to_string();
-        let inner = field.trim_start_matches(MACHINE_SPEC).trim_start_matches('.');
-        if !(was.is_blank() && may_appear(old, inner, now)) {
+        if !(was.is_blank() && may_appear(old, &field, now)) {
             let (change, way_out) = (cannot_be(was, now), way_out.take().unwrap_or_default());
             let text = format!("{change}: machines are replaced only when they get another template.{way_out}");
             report(Finding::at(field, text).weighing(Weight::Firm));
@@ -56,14 +42,14 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
 }
 
 fn may_appear(old: &Object, field: &str, now: &Json) -> bool {
-    let block = field.split('.').next().unwrap_or_default();
-    let block_is_new = old.at(MACHINE_SPEC).get(block).is_null();
-    let value = now.as_text().map_or_else(|| now.to_string(), str::to_owned);
-    match block {
-        "instanceMetadataOptions" if block_is_new => true,
-        // A new `ignition` block arrives with its defaults, and is a change all the same.
-        "ignition" if block_is_new => false,
-        "cloudInit" => old.is_v1beta1() && (field, &*value) == ("cloudInit.secureSecretsBackend", "secrets-manager"),
-        _ => DEFAULTS.contains(&(field, &value)),
-    }
+    let by_exception = match (field.trim_start_matches(MACHINE_SPEC), now.text()) {
+        // The default of CAPA 2.10.0 alone.
+        (".hostAffinity", "host") => true,
+        (".cloudInit.secureSecretsBackend", "secrets-manager") => old.is_v1beta1(),
+        (inner, _) => {
+            inner.starts_with(".instanceMetadataOptions")
+                && old.at(MACHINE_SPEC).get("instanceMetadataOptions").is_null()
+        }
+    };
+    by_exception || defaults::would_fill(old, field, now)
 }

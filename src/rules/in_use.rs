@@ -57,13 +57,8 @@ fn judge_identity(facts: &Facts, identity: &Object, report: Report<'_>) -> Asked
 
 fn judge_template(facts: &Facts, template: &Object, report: Report<'_>) -> Asked {
     let named_by = facts.all_of(TEMPLATE_USERS.map(|kind| Query::naming(kind, template)))?;
-    let (old_sets, mut users): (Vec<_>, Vec<_>) = named_by
-        .into_iter()
-        .filter(|user| !user.is_terminating())
-        .partition(|user| user.kind == kind::MACHINE_SET && user.owner(&kind::MACHINE_DEPLOYMENT).is_some());
-    users.retain(|user| {
-        user.kind != kind::MACHINE_SET || user.at("spec.replicas").is_null() || !user.at("spec.replicas").is_blank()
-    });
+    let (users, mut old_sets): (Vec<_>, Vec<_>) = named_by.into_iter().partition(|user| user.needs_its_templates());
+    old_sets.retain(|set| set.is_deployments_set() && !set.is_terminating());
 
     let users = first_of_live_clusters(facts, &users)?;
     refuse(

@@ -6,7 +6,7 @@ use crate::facts::{Asked, Query, Unknown};
 use crate::finding::{Finding, Report, Weight};
 use crate::object::{FieldPath, Object, kind};
 use crate::policy::{Before, RequiredAnnotation};
-use crate::text::{one_line, quoted, shell_word};
+use crate::text::{one_line, quoted};
 
 pub static RULE: Rule = Rule {
     id: "required-annotation",
@@ -91,8 +91,7 @@ fn judge_state(case: &Case<'_>, object: &Object, report: Report<'_>) {
 fn judge_delete(case: &Case<'_>, report: Report<'_>) -> Asked {
     if let Action::Delete(object, _) = case.change.action {
         judge(case, object, Before::Delete, report, |entry| {
-            let assignment = shell_word(&format!("{}=VALUE", entry.key()));
-            format!("Set it before the delete: `{} {assignment}`", object.kubectl("annotate --overwrite"))
+            format!("Set it before the delete: `{}`", entry.command(object))
         });
     }
     Ok(())

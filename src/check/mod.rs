@@ -1,0 +1,128 @@
+//! `check`: judges a whole set of manifests before anything is applied.
+
+mod apply;
+mod delete;
+mod documents;
+mod dry_run;
+mod input;
+mod lint;
+mod merge;
+mod problem;
+mod report;
+mod session;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use crate::change::UNKNOWN_USER;
+use crate::engine::Stage;
+use crate::lookup::{Key, Snapshot, key_of};
+use crate::object::{Json, NULL};
+use crate::terminal::{self, Common, Exit, Format};
+use input::{Manifest, Reader};
+use problem::Problem;
+use report::Report;
+use session::Session;
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Files, folders (read recursively), or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    files: Vec<PathBuf>,
+    /// Judge updates of these: the previous manifests, a dump, or both
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "live")]
+    against: Vec<PathBuf>,
+    /// Judge updates of what the cluster holds, and send each object as a server-side dry-run
+    #[arg(long)]
+    live: bool,
+    /// Judge kubectl delete -f instead of kubectl apply -f
+    #[arg(long)]
+    delete: bool,
+    /// The namespace of objects that name none [default: with --live the context's, else default]
+    #[arg(short, long, value_name = "NAME", value_parser = terminal::namespace)]
+    namespace: Option<String>,
+    /// Judge as a guard without its mutating hook does
+    #[arg(long)]
+    validating_only: bool,
+    /// Accepted for kubectl's sake; folders are always read recursively
+    #[arg(short = 'R', long, hide = true)]
+    recursive: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub async fn run(options: Options) -> Result<(String, Exit)> {
+    let from_stdin = options.files.iter().chain(&options.against).filter(|path| *path == Path::new("-"));
+    ensure!(from_stdin.count() <= 1, "standard input can be read only once");
+    let policy = options.common.policy()?;
+    let api = if options.live { Some(options.common.connect().await?) } else { None };
+    let namespace = options.namespace.as_deref().or(api.as_ref().map(|api| &*api.namespace)).unwrap_or("default");
+
+    let progress = terminal::progress().with_message("reading");
+    let mut problems = Vec::new();
+    let mut read = |paths| Reader { namespace, problems: &mut problems, manifests: Vec::new() }.read(paths);
+    let (manifests, against) = (read(&options.files), read(&options.against));
+    let count = manifests.len();
+    if count == 0 && problems.iter().all(|problem| problem.level == problem::Level::Warning) {
+        problems.push(Problem::error("the input holds no Kubernetes object".to_owned()));
+    }
+    let manifests = lint::usable(manifests, options.namespace.as_deref(), &policy, &mut problems);
+
+    progress.set_message("judging");
+    let mut session = Session {
+        policy: &policy,
+        stage: if options.validating_only { Stage::Validate } else { Stage::Both },
+        user: UNKNOWN_USER.to_owned(),
+        snapshot: Snapshot::new(api.as_ref(), only_namespace(&manifests)),
+        problems,
+    };
+    if let Some(api) = &api {
+        session.user = dry_run::user_name(api).await.unwrap_or(session.user);
+    }
+    // With nothing else to go by, what is to be deleted is taken to be running.
+    let is_alone = options.delete && !options.live && options.against.is_empty();
+    let earlier = store(&mut session.snapshot, if is_alone { &manifests } else { &against });
+    let mut safe_commands = Vec::new();
+    if options.delete {
+        safe_commands = delete::judge(&mut session, &manifests).await;
+    } else {
+        let plans = apply::plan(&mut session, &manifests, &earlier).await;
+        for plan in &plans {
+            apply::judge(&mut session, plan).await;
+        }
+        if let Some(api) = &api {
+            let refusals = dry_run::refusals(api, &plans, &session.problems, &progress).await;
+            session.problems.extend(refusals);
+        }
+    }
+
+    let report = Report::new(count, session.problems, safe_commands);
+    let output = match options.common.output {
+        Format::Text => report.text(),
+        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+    };
+    Ok((output, report.exit()))
+}
+
+/// Stores dumps as they are, and previous manifests where there is no dump. Returns those manifests.
+fn store(snapshot: &mut Snapshot<'_>, against: &[Manifest]) -> HashMap<Key, Json> {
+    let (dumps, earlier): (Vec<_>, Vec<_>) =
+        against.iter().map(|manifest| &manifest.object).partition(|object| merge::is_dump(object));
+    for manifest in &earlier {
+        snapshot.put(Arc::new(delete::as_running(&merge::patched(None, &merge::patch(&NULL, &manifest.json)))));
+    }
+    for dump in dumps {
+        snapshot.put(Arc::new(dump.clone()));
+    }
+    earlier.into_iter().map(|manifest| (key_of(manifest), manifest.json.clone())).collect()
+}
+
+fn only_namespace(manifests: &[Manifest]) -> Option<&str> {
+    let judged = manifests.iter().map(|manifest| &manifest.object).filter(|object| object.kind.is_cluster_api());
+    let mut namespaces = judged.map(|object| object.namespace()).filter(|namespace| !namespace.is_empty());
+    let first = namespaces.next()?;
+    namespaces.all(|namespace| namespace == first).then_some(first)
+}

@@ -1,0 +1,128 @@
+//! The command line.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use axum::http::Uri;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::policy::Policy;
+use crate::registration::{Registration, Target};
+use crate::terminal::Exit;
+use crate::{check, doctor, explain, rules, serve, text, yaml};
+
+/// Guards the lifecycle of Cluster API clusters on AWS
+#[derive(Debug, Parser)]
+#[command(name = "capi-guard", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run the admission webhook
+    Serve(serve::Options),
+    /// Print the webhook configurations that register it
+    WebhookConfig(WebhookConfig),
+    /// Judge a whole set of manifests before anything is applied
+    #[command(after_help = "Exits with 0 if nothing is refused, 1 if something is, and 2 if it could not check.")]
+    Check(check::Options),
+    /// Examine a live management cluster, and change nothing
+    #[command(after_help = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not check.")]
+    Doctor(doctor::Options),
+    /// List the rules, or show one in full
+    Explain {
+        /// A rule's id
+        rule: Option<String>,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+#[command(group = clap::ArgGroup::new("target").required(true))]
+struct WebhookConfig {
+    /// Where the API server reaches the guard, as https://HOST:PORT
+    #[arg(long, value_name = "URL", group = "target", value_parser = url)]
+    url: Option<Target>,
+    /// The guard's Service, on port 443
+    #[arg(long, value_name = "NAMESPACE/NAME", group = "target", value_parser = service)]
+    service: Option<Target>,
+    /// The CA of the guard's certificate [default with --service: injected by cert-manager]
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// The policy that the guard runs with [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Leave out the mutating hook, so that nothing is repaired or defaulted
+    #[arg(long)]
+    validating_only: bool,
+}
+
+fn url(text: &str) -> Result<Target> {
+    let uri: Uri = text.parse()?;
+    ensure!(uri.scheme_str() == Some("https") && !text.contains(['?', '#', '@']), "expected https://HOST:PORT");
+    Ok(Target::Url(text.to_owned()))
+}
+
+fn service(text: &str) -> Result<Target> {
+    let parts = text.split_once('/').filter(|(namespace, name)| text::is_name(namespace) && text::is_name(name));
+    let (namespace, name) = parts.context("expected NAMESPACE/NAME")?;
+    Ok(Target::Service { namespace: namespace.to_owned(), name: name.to_owned() })
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let exit = self.command.run().unwrap_or_else(|error| {
+            let _ = writeln!(io::stderr(), "error: {}", text::printable(&format!("{error:#}")));
+            Exit::CouldNotCheck
+        });
+        ExitCode::from(exit as u8)
+    }
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        let runtime = tokio::runtime::Runtime::new;
+        let (output, exit) = match self {
+            Self::Serve(options) => (runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine),
+            Self::Check(options) => runtime()?.block_on(check::run(options))?,
+            Self::Doctor(options) => runtime()?.block_on(doctor::run(options))?,
+            Self::WebhookConfig(options) => (options.render()?, Exit::Fine),
+            Self::Explain { rule: None } => (explain::overview(), Exit::Fine),
+            Self::Explain { rule: Some(id) } => {
+                // Also takes the tag as a message prints it.
+                let id = id.trim_matches(['[', ']']).trim_start_matches("capi-guard/");
+                let ids: Vec<_> = rules::ALL.iter().map(|rule| rule.id).collect();
+                (explain::rule(rules::find(id).ok_or_else(|| anyhow!(yaml::unknown("rule", id, &ids)))?), Exit::Fine)
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "capi-guard", &mut script);
+                (String::from_utf8(script)?, Exit::Fine)
+            }
+        };
+        match anstream::stdout().write_all(output.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(exit),
+        }
+    }
+}
+
+impl WebhookConfig {
+    fn render(self) -> Result<String> {
+        let policy = Policy::load(self.policy.as_deref())?;
+        let registration = Registration {
+            target: self.url.or(self.service).context("give --url or --service")?,
+            ca_pem: self.ca_file.as_deref().map(serve::certificates_as_pem).transpose()?,
+            validating_only: self.validating_only,
+        };
+        Ok(serde_saphyr::to_string_multiple(&registration.configurations(&policy))?)
+    }
+}

@@ -1,0 +1,62 @@
+//! What the API server serves, and what kubectl makes of the word `clusters`.
+
+use super::exam::Exam;
+use super::report::{Diagnosis, Severity};
+use crate::lookup::{Api, ApiError};
+use crate::object::{Kind, kind};
+use crate::text::{self, shell_word};
+
+pub struct Resource {
+    pub kind: Kind,
+    pub version: String,
+    /// Whether a namespace's deletion waits for these.
+    pub is_swept: bool,
+    answers_to_clusters: bool,
+}
+
+/// Each resource once, in the order in which kubectl tries them.
+pub async fn resources(api: &Api) -> Result<Vec<Resource>, ApiError> {
+    let (core, others) =
+        tokio::try_join!(api.client().list_core_api_versions_aggregated(), api.client().list_api_groups_aggregated())
+            .map_err(|error| ApiError::from_error(&error))?;
+    let mut resources: Vec<Resource> = Vec::new();
+    for group in core.items.into_iter().chain(others.items) {
+        let group_name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+        for version in group.versions {
+            for resource in version.resources {
+                let name = resource.response_kind.and_then(|kind| kind.kind).unwrap_or_default();
+                let kind = Kind::with_plural(&group_name, &name, &resource.resource.unwrap_or_default());
+                let allows = |verb: &str| resource.verbs.iter().any(|allowed| allowed == verb);
+                if resources.iter().all(|known| known.kind != kind) {
+                    resources.push(Resource {
+                        version: version.version.clone().unwrap_or_default(),
+                        is_swept: resource.scope.as_deref() == Some("Namespaced")
+                            && allows("list")
+                            && allows("delete")
+                            && name != "Event",
+                        answers_to_clusters: kind.plural == "clusters"
+                            || resource.singular_resource.as_deref() == Some("clusters"),
+                        kind,
+                    });
+                }
+            }
+        }
+    }
+    Ok(resources)
+}
+
+pub fn name_clash(exam: &mut Exam<'_>, resources: &[Resource]) {
+    let rivals: Vec<_> =
+        resources.iter().filter(|resource| resource.answers_to_clusters).map(|resource| &resource.kind).collect();
+    let others: Vec<_> =
+        rivals.iter().filter(|rival| ***rival != kind::CLUSTER).map(|rival| rival.resource()).collect();
+    if let (Some(picked), false) = (rivals.first(), others.is_empty()) {
+        let message = format!(
+            "`clusters` also means {}, and `kubectl get clusters` picks {}. Always write the full name",
+            text::printable(&others.join(" and ")),
+            shell_word(&picked.resource())
+        );
+        let next = format!("kubectl get {} -A", kind::CLUSTER.resource());
+        exam.findings.push(Diagnosis::new(Severity::Warning, "name-clash", message, next));
+    }
+}

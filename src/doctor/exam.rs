@@ -1,0 +1,102 @@
+//! One run of `doctor`: what it may read, and what it has found so far.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::report::{Diagnosis, Node, Severity};
+use crate::change::{Action, Change, UNKNOWN_USER};
+use crate::engine::{self, Line};
+use crate::facts::Query;
+use crate::lookup::{self, Api, Snapshot, Source};
+use crate::object::{Kind, Object, Reference};
+use crate::policy::Policy;
+use crate::rules::Rule;
+use crate::terminal::PATIENCE;
+use crate::text::{self, shell_word};
+
+/// How many objects of one kind a finding lists.
+pub const LISTED: usize = 5;
+
+pub struct Exam<'a> {
+    pub api: &'a Api,
+    pub policy: &'a Policy,
+    /// Empty for all.
+    pub namespace: &'a str,
+    pub snapshot: Snapshot<'a>,
+    pub findings: Vec<Diagnosis>,
+    pub unreadable: HashSet<Kind>,
+}
+
+impl Exam<'_> {
+    /// `None` if that cannot be read, which is reported once a kind.
+    pub async fn read(&mut self, query: Query) -> Option<Vec<Arc<Object>>> {
+        let answer = self.snapshot.answer(&query).await;
+        answer
+            .map(|answer| answer.objects)
+            .map_err(|cause| self.could_not_read(&query.kind, &query.namespace, &cause))
+            .ok()
+    }
+
+    pub fn could_not_read(&mut self, kind: &Kind, namespace: &str, cause: &str) {
+        if self.unreadable.insert(kind.clone()) {
+            let next = format!("kubectl auth can-i list {} {}", shell_word(&kind.resource()), scope(namespace));
+            self.findings.push(Diagnosis::new(Severity::Unchecked, "unreadable", cause.to_owned(), next));
+        }
+    }
+
+    /// The objects of a kind in the examined namespaces.
+    pub async fn all(&mut self, kind: &Kind) -> Vec<Arc<Object>> {
+        self.read(Query::all(kind, self.namespace)).await.unwrap_or_default()
+    }
+
+    /// Whether the object is known not to exist.
+    pub async fn is_gone(&mut self, reference: &Reference, namespace: &str) -> bool {
+        self.read(Query::target(reference, namespace)).await.is_some_and(|found| found.is_empty())
+    }
+
+    /// What these rules would refuse, or would if they were enforced.
+    pub async fn objections(&self, action: Action<'_>, rules: &[&Rule]) -> Vec<Line> {
+        let change = Change { action, user: UNKNOWN_USER, dry_run: true, time: Timestamp::now() };
+        let verdict =
+            lookup::settle(&self.snapshot, PATIENCE, |facts| engine::examine(change, self.policy, facts, rules)).await;
+        verdict.objection_lines()
+    }
+}
+
+pub fn scope(namespace: &str) -> String {
+    if namespace.is_empty() { "-A".to_owned() } else { format!("-n {}", shell_word(namespace)) }
+}
+
+/// The first few objects, each with what it waits for, and a count of the rest.
+pub fn listing(objects: &[Arc<Object>]) -> Vec<Node> {
+    let node = |object: &Arc<Object>| {
+        let state = if object.is_terminating() { " is terminating" } else { "" };
+        Node { text: format!("{object}{state}"), children: finalizers(object) }
+    };
+    let more = objects.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more").into());
+    objects.iter().take(LISTED).map(node).chain(more).collect()
+}
+
+pub fn finalizers(object: &Object) -> Vec<Node> {
+    let node = |name| {
+        format!(
+            "finalizer {}, {}",
+            text::quoted(name),
+            owner_of(name).map_or("of a third party".to_owned(), |owner| format!("of {owner}"))
+        )
+    };
+    object.finalizers().map(node).map(Node::from).collect()
+}
+
+/// Who removes a finalizer, where that is part of Cluster API or Kubernetes.
+pub fn owner_of(finalizer: &str) -> Option<&'static str> {
+    Some(match finalizer {
+        "foregroundDeletion" | "orphan" => "Kubernetes' garbage collector",
+        "kubeadm.controlplane.cluster.x-k8s.io" => "the kubeadm control plane controller",
+        name if name.starts_with("aws") && name.ends_with(".cluster.x-k8s.io") => "CAPA",
+        name if name.split('/').next().is_some_and(|domain| domain.ends_with("cluster.x-k8s.io")) => "Cluster API",
+        _ => return None,
+    })
+}

@@ -1,0 +1,119 @@
+//! A query as paged list requests.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
+use kube::api::ListParams;
+use serde::Deserialize;
+
+use super::{Api, ApiError, Source};
+use crate::facts::{Answer, Query, Select};
+use crate::object::parse::Lean;
+use crate::object::{Kind, Object, marks};
+use crate::text;
+
+const PAGE: usize = 500;
+
+#[derive(Deserialize)]
+struct Page {
+    #[serde(default)]
+    metadata: ListMeta,
+    items: Option<Vec<Lean>>,
+}
+
+/// The URL of a kind's objects in one namespace, or in all if that is empty.
+pub fn collection_path(api_version: &str, namespace: &str, plural: &str) -> String {
+    let root = if api_version.contains('/') { "apis" } else { "api" };
+    match namespace {
+        "" => format!("/{root}/{api_version}/{plural}"),
+        _ => format!("/{root}/{api_version}/namespaces/{namespace}/{plural}"),
+    }
+}
+
+impl Source for Arc<Api> {
+    async fn answer(&self, query: &Query) -> Result<Answer, String> {
+        self.list(query).await.map_err(|error| error.reading(&query.kind))
+    }
+}
+
+impl ApiError {
+    pub fn reading(&self, kind: &Kind) -> String {
+        format!("reading {} failed: {self}", kind.resource())
+    }
+}
+
+impl Api {
+    pub async fn list(&self, query: &Query) -> Result<Answer, ApiError> {
+        if !can_match(query) {
+            return Ok(Answer::default());
+        }
+        let mut result = self.list_at_stored_version(query).await;
+        // The CRD may have changed or gone since its version was read.
+        if let Err(error) = &result
+            && self.forget_version(&query.kind)
+            && error.code == Some(404)
+        {
+            result = self.list_at_stored_version(query).await;
+        }
+        match result {
+            // The CRD is not established yet, so it has no objects.
+            Err(ApiError { code: Some(404), .. }) => Ok(Answer::default()),
+            result => result,
+        }
+    }
+
+    async fn list_at_stored_version(&self, query: &Query) -> Result<Answer, ApiError> {
+        match self.version_of(&query.kind).await? {
+            Some(version) => self.list_at(query, &version).await,
+            None => Ok(Answer::default()),
+        }
+    }
+
+    pub async fn list_at(&self, query: &Query, version: &str) -> Result<Answer, ApiError> {
+        let Query { kind, namespace, select, .. } = query;
+        let request = kube::core::Request::new(collection_path(&kind.api_version(version), namespace, &kind.plural));
+        let page_size = query.enough.filter(|_| !matches!(select, Select::Naming(_))).unwrap_or(PAGE);
+        let paged = ListParams::default().limit(page_size as u32);
+        let (mut params, _turn) = match select {
+            Select::Named(name) => (paged.fields(&format!("metadata.name={name}")), None),
+            Select::InCluster(name) => (paged.labels(&format!("{}={name}", marks::CLUSTER_NAME)), None),
+            Select::Provider => (paged.labels(marks::PROVIDER), None),
+            Select::All | Select::Naming(_) => (paged, self.scans.acquire().await.ok()),
+        };
+        let mut objects = Vec::new();
+        loop {
+            let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
+            let Page { metadata, items } = self.send(request).await?.parse()?;
+            let page = items.into_iter().flatten().map(|Lean(json)| Object { kind: kind.clone(), json });
+            objects.extend(page.filter(|object| is_hit(select, object)).map(Arc::new));
+            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() || query.enough.is_some_and(|enough| objects.len() >= enough) {
+                let unread = metadata.remaining_item_count.filter(|_| *select == Select::All).unwrap_or_default();
+                let total = objects.len().saturating_add(unread.try_into().unwrap_or_default());
+                objects.truncate(query.enough.unwrap_or(usize::MAX));
+                return Ok(Answer { objects, total });
+            }
+        }
+    }
+}
+
+fn is_hit(select: &Select, object: &Object) -> bool {
+    match select {
+        Select::Naming(target) => object.references().any(|reference| reference == *target),
+        _ => true,
+    }
+}
+
+/// Names come from requests and go into URLs. One that Kubernetes would not accept has no object.
+fn can_match(query: &Query) -> bool {
+    let blank_or_name = |text: &str| text.is_empty() || text::is_name(text);
+    let selectable = match &query.select {
+        Select::Named(name) => text::is_name(name),
+        Select::InCluster(name) => text::is_name(name) && name.len() <= 63,
+        Select::All | Select::Provider | Select::Naming(_) => true,
+    };
+    selectable
+        && text::is_name(&query.kind.plural)
+        && blank_or_name(&query.kind.group)
+        && blank_or_name(&query.namespace)
+}

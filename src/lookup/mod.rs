@@ -1,0 +1,56 @@
+//! Answers the rules' queries: from the API server, from files, or from both.
+
+mod api;
+mod list;
+mod snapshot;
+mod store;
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, timeout_at};
+
+pub use api::{Api, ApiError, Reply};
+pub use list::collection_path;
+pub use snapshot::Snapshot;
+pub use store::{Key, key_of};
+
+use crate::facts::{Answer, Facts, Query};
+
+const SIDE_BY_SIDE: usize = 16;
+
+pub trait Source: Sync {
+    /// The hits, or why they could not be had.
+    fn answer(&self, query: &Query) -> impl Future<Output = Result<Answer, String>> + Send;
+}
+
+/// A source that could not be set up answers with the reason.
+impl<S: Source> Source for Result<S, String> {
+    async fn answer(&self, query: &Query) -> Result<Answer, String> {
+        self.as_ref().map_err(String::clone)?.answer(query).await
+    }
+}
+
+/// Runs `judge` until it asks nothing new. All lookups share one deadline.
+pub async fn settle<T>(source: &impl Source, patience: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
+    let deadline = Instant::now() + patience;
+    let mut facts = Facts::default();
+    loop {
+        let result = judge(&facts);
+        let open = facts.take_open();
+        if open.is_empty() {
+            return result;
+        }
+        drop(result);
+        let fetch = |query: Query| async move {
+            let late = || format!("reading {} took over {patience:?}", query.kind.resource());
+            let answer = timeout_at(deadline, source.answer(&query)).await.unwrap_or_else(|_| Err(late()));
+            (query, answer)
+        };
+        // Boxed, since most reviews never get here and need not carry room for it.
+        let mut answers = Box::pin(stream::iter(open).map(fetch).buffer_unordered(SIDE_BY_SIDE));
+        while let Some((query, answer)) = answers.next().await {
+            facts.learn(query, answer);
+        }
+    }
+}

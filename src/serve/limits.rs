@@ -1,0 +1,20 @@
+//! What one caller may take, so that the others go on being served. `docs/limits.md` lists these.
+
+use std::time::Duration;
+
+pub const BODY_BYTES: usize = 8 << 20;
+/// Larger bodies have their own share of memory, and are judged one at a time.
+pub const ORDINARY_BODY_BYTES: usize = 256 << 10;
+/// For ordinary bodies, and as much again for large ones.
+pub const BYTES_IN_FLIGHT: usize = 32 << 20;
+pub const CONNECTIONS: usize = 2048;
+pub const STREAMS_PER_CONNECTION: u32 = 256;
+pub const HEAD_BYTES: usize = 32 << 10;
+
+pub const HANDSHAKE_TIME: Duration = Duration::from_secs(5);
+pub const BODY_TIME: Duration = Duration::from_secs(5);
+pub const LOOKUP_TIME: Duration = Duration::from_secs(5);
+/// Longer than kube-apiserver's 90 seconds, so that it never reuses a connection as it is closed.
+pub const IDLE_TIME: Duration = Duration::from_secs(100);
+/// How long open requests get to finish at shutdown.
+pub const FINISH_TIME: Duration = Duration::from_secs(10);

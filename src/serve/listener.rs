@@ -1,0 +1,103 @@
+//! Accepts connections within the limits, and lets them finish at shutdown.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use axum::Router;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use hyper_util::service::TowerToHyperService;
+use rustls::ServerConfig;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+
+use super::limits::{CONNECTIONS, FINISH_TIME, HANDSHAKE_TIME, HEAD_BYTES, IDLE_TIME, STREAMS_PER_CONNECTION};
+use super::metrics::Metrics;
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub routes: Router,
+    pub tls: Option<Arc<ArcSwap<ServerConfig>>>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Endpoint {
+    /// Serves until `stop` ends, and then until the open requests are answered.
+    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        let open = GracefulShutdown::new();
+        let accept = async {
+            loop {
+                match listener.accept().await {
+                    Ok(_) if open.count() >= CONNECTIONS => self.metrics.rejected("too-many-connections"),
+                    Ok((stream, _)) => drop(tokio::spawn(self.clone().connect(stream, open.watcher()))),
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot accept a connection");
+                        sleep(Duration::from_millis(100)).await;
+                    }
+                }
+            }
+        };
+        tokio::select! {
+            () = accept => {}
+            () = stop => {}
+        }
+        drop(listener);
+        if timeout(FINISH_TIME, open.shutdown()).await.is_err() {
+            tracing::warn!("closing connections that did not finish");
+        }
+    }
+
+    async fn connect(self, stream: TcpStream, watcher: Watcher) {
+        // Only speed depends on it.
+        let _ = stream.set_nodelay(true);
+        let Some(tls) = &self.tls else { return self.converse(stream, false, watcher).await };
+        match timeout(HANDSHAKE_TIME, TlsAcceptor::from(tls.load_full()).accept(stream)).await {
+            Ok(Ok(stream)) => {
+                let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+                self.converse(stream, is_http2, watcher).await;
+            }
+            Ok(Err(error)) => {
+                self.metrics.rejected("handshake");
+                tracing::warn!(%error, "a TLS handshake failed");
+            }
+            Err(_) => self.metrics.rejected("handshake"),
+        }
+    }
+
+    async fn converse(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        is_http2: bool,
+        watcher: Watcher,
+    ) {
+        let mut builder = auto::Builder::new(TokioExecutor::new());
+        builder.http1().max_buf_size(HEAD_BYTES);
+        builder.http2().max_concurrent_streams(STREAMS_PER_CONNECTION).max_header_list_size(HEAD_BYTES as u32);
+        let builder = if is_http2 { builder.http2_only() } else { builder.http1_only() };
+
+        let used = AtomicBool::new(false);
+        let routes = TowerToHyperService::new(self.routes);
+        let service = service_fn(|request| {
+            used.store(true, Ordering::Relaxed);
+            routes.call(request)
+        });
+        // One timer a connection, not one a request. It also ends a head that trickles in.
+        let idle = async {
+            sleep(IDLE_TIME).await;
+            while used.swap(false, Ordering::Relaxed) {
+                sleep(IDLE_TIME).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)) => {}
+            () = idle => {}
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The log: JSON lines on standard error, which never hold an object's values.
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::change::Change;
+use crate::engine::{Outcome, Verdict};
+use crate::text;
+
+pub fn init(level: LevelFilter) {
+    let lines =
+        tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(std::io::stderr);
+    // Only this crate's: the client library logs response bodies.
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    tracing_subscriber::registry().with(own).with(lines).init();
+    std::panic::set_hook(Box::new(|panic| tracing::error!(cause = %panic, "panicked")));
+}
+
+/// One line for each outcome of a review but a mere warning: who, what, and by which rules.
+pub fn verdict(uid: &str, change: &Change<'_>, verdict: &Verdict) {
+    use Outcome::{NotEnforced, Overridden, Refused, Repaired, Unchecked};
+    for outcome in
+        [Refused, Unchecked, Repaired, Overridden, NotEnforced].into_iter().filter(|outcome| verdict.has(*outcome))
+    {
+        let rules: Vec<_> = verdict.with(outcome).map(|group| group.rule.id).collect();
+        let fields = verdict.with(outcome).flat_map(|group| &group.findings).map(|finding| finding.field.as_str());
+        tracing::info!(
+            message = outcome.name(),
+            user = text::one_line(change.user),
+            operation = change.operation().name(),
+            object = change.object().to_string(),
+            rules = rules.join(","),
+            fields = fields.filter(|field| !field.is_empty()).collect::<Vec<_>>().join(","),
+            dry_run = change.dry_run,
+            uid = text::one_line(uid),
+        );
+    }
+}

@@ -1,0 +1,53 @@
+//! Reloads files when their bytes change. A mounted Secret changes by a symlink swap, which file
+//! watchers miss, so this polls.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, thread};
+
+use super::metrics::Metrics;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+
+/// Files, and their bytes from before they were first loaded, so that no change slips in between.
+pub struct Watch {
+    name: &'static str,
+    paths: Vec<PathBuf>,
+    tried: Vec<Option<Vec<u8>>>,
+}
+
+fn contents(paths: &[PathBuf]) -> Vec<Option<Vec<u8>>> {
+    paths.iter().map(|path| fs::read(path).ok()).collect()
+}
+
+impl Watch {
+    pub fn new(name: &'static str, paths: Vec<PathBuf>) -> Self {
+        Self { name, tried: contents(&paths), paths }
+    }
+
+    pub fn start(mut self, metrics: Arc<Metrics>, load: impl Fn() -> anyhow::Result<()> + Send + 'static) {
+        metrics.loaded(self.name, true);
+        let mut seen = self.tried.clone();
+        thread::spawn(move || {
+            loop {
+                thread::sleep(INTERVAL);
+                let before = std::mem::replace(&mut seen, contents(&self.paths));
+                // Half a policy can be a valid one, so a file must hold still for a whole interval.
+                if seen == before && seen != self.tried {
+                    self.tried = before;
+                    let result = load();
+                    metrics.loaded(self.name, result.is_ok());
+                    match result {
+                        Ok(()) => tracing::info!(files = self.name, "reloaded"),
+                        Err(error) => tracing::error!(
+                            files = self.name,
+                            cause = format!("{error:#}"),
+                            "keeping the last good files"
+                        ),
+                    }
+                }
+            }
+        });
+    }
+}

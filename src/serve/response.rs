@@ -1,0 +1,95 @@
+//! A verdict, written as an AdmissionReview.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails};
+use serde::Serialize;
+
+use super::review::API_VERSION;
+use crate::change::Change;
+use crate::engine::{Line, Refusal, Verdict, refusal_message};
+use crate::object::patch;
+use crate::text;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: &'a Response<'a>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    /// The rules behind each outcome. The audit event itself says who did what.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'static str, String>,
+}
+
+impl<'a> Response<'a> {
+    pub fn admitted(uid: &'a str) -> Self {
+        Self { uid, allowed: true, ..Self::default() }
+    }
+
+    pub fn new(uid: &'a str, change: &Change<'_>, verdict: &Verdict) -> serde_json::Result<Self> {
+        let status = verdict.refusal(change).map(|refusal| status(refusal, change, &verdict.refusal_lines(change)));
+        let repaired = verdict.repaired.as_ref().filter(|_| status.is_none());
+        let patch = repaired.map(|repaired| serde_json::to_vec(&patch::between(&change.object().json, &repaired.json)));
+        let mut audit_annotations = BTreeMap::new();
+        for group in &verdict.groups {
+            let rules: &mut String = audit_annotations.entry(group.outcome.name()).or_default();
+            rules.extend([if rules.is_empty() { "" } else { "," }, group.rule.id]);
+        }
+        audit_annotations.extend(verdict.exemption.map(|exemption| ("exemption", exemption.name().to_owned())));
+        Ok(Self {
+            uid,
+            allowed: status.is_none(),
+            status,
+            patch_type: repaired.map(|_| "JSONPatch"),
+            patch: patch.transpose()?.map(|patch| BASE64_STANDARD.encode(patch)),
+            warnings: verdict.warnings(change),
+            audit_annotations,
+        })
+    }
+
+    pub fn to_json(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&Envelope { api_version: API_VERSION, kind: "AdmissionReview", response: self })
+    }
+}
+
+/// For a 422 kubectl prints the causes and drops the message; otherwise it prints only the message.
+fn status(refusal: Refusal, change: &Change<'_>, lines: &[Line]) -> Status {
+    let object = change.object();
+    let cause = |line: &Line| StatusCause {
+        reason: Some("FieldValueInvalid".to_owned()),
+        field: Some(if line.field.is_empty() { "...".to_owned() } else { line.field.clone() }),
+        message: Some(line.cause()),
+    };
+    let details = (refusal == Refusal::Invalid).then(|| StatusDetails {
+        group: Some(object.kind.group.to_string()),
+        kind: Some(object.kind.to_string()),
+        name: Some(if object.name().is_empty() { String::new() } else { text::name(object.name()).into_owned() }),
+        causes: Some(lines.iter().map(cause).collect()),
+        ..StatusDetails::default()
+    });
+    Status {
+        status: Some("Failure".to_owned()),
+        code: Some(refusal.code().into()),
+        reason: Some(refusal.reason().to_owned()),
+        message: Some(refusal_message(change, lines)),
+        details,
+        ..Status::default()
+    }
+}
