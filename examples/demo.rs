@@ -1,0 +1,81 @@
+//! What `scripts/demo` runs: real kubectl against a real kube-apiserver with the guard registered.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use testbed::stand_in::StandIn;
+use testbed::{Cluster, Crds};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Shows the guard at work on a throwaway control plane
+#[derive(Parser)]
+#[command(bin_name = "scripts/demo")]
+struct Options {
+    /// Stay up afterwards, until Ctrl-C
+    #[arg(long)]
+    keep: bool,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    // Caught from the start, so that the control plane is always cleaned up.
+    let [interrupt, terminate, hangup] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+    let demo = std::env::current_exe()?;
+    let binaries = demo.parent().and_then(Path::parent).context("the demo is not in cargo's target folder")?;
+
+    println!("Starting etcd, kube-apiserver and the guard on loopback...");
+    let cluster = Cluster::start(&binaries.join("capi-guard"), Crds::Own);
+    let guard = cluster.guard(&testbed::read("examples/policy.yaml"));
+    cluster.write("cluster.yaml", &testbed::read("examples/cluster.yaml"));
+    let show = |title: &str, command: &str, exit: i32| {
+        let output = cluster.sh(&format!("exec 2>&1; {command}"));
+        println!("\n# {title}\n$ {command}\n{}", output.stdout.trim_end());
+        ensure!(output.code == exit, "that should have exited with {exit}");
+        Ok(())
+    };
+
+    show("A new cluster is admitted...", "kubectl apply -f cluster.yaml", 0)?;
+    show(
+        "...and has been given its owner.",
+        r"kubectl get clusters.cluster.x-k8s.io demo -o jsonpath='{.metadata.annotations.capi-guard\.dev/owner}'",
+        0,
+    )?;
+    cluster.write(
+        "prod.yaml",
+        "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: prod, labels: {env: prod}}\n",
+    );
+    show("This policy wants a cost center for production.", "kubectl apply -f prod.yaml", 1)?;
+    cluster.sh("kubectl apply view-last-applied awscluster demo | sed s/us-east-1/eu-west-1/ > region.yaml").ok();
+    show("An AWSCluster cannot move to another region.", "kubectl apply -f region.yaml", 1)?;
+    cluster.sh("kubectl apply view-last-applied awsmachinetemplate demo-workers | sed s/m5.large/m5.xlarge/ > workers.yaml").ok();
+    show("A machine template cannot be edited.", "kubectl apply -f workers.yaml", 1)?;
+
+    StandIn::new(&cluster, "default").provision();
+    show(
+        "A stand-in for CAPA has written a VPC id. The same file again keeps it.",
+        "kubectl apply -f cluster.yaml",
+        0,
+    )?;
+    cluster.register(&guard.webhook_config(guard.port, &["--validating-only"]));
+    show("Registered with --validating-only, the guard refuses that instead.", "kubectl apply -f cluster.yaml", 1)?;
+    cluster.register(&guard.webhook_config(guard.port, &[]));
+    show("The AWSCluster cannot be deleted from under its Cluster.", "kubectl delete awscluster demo", 1)?;
+
+    if options.keep {
+        println!("\nStill up until Ctrl-C. To play with it, in another terminal:\n");
+        let tools = cluster.sh("dirname \"$(command -v kubectl)\"").ok().stdout;
+        let path = format!("{}:{}", tools.trim(), binaries.display());
+        println!("  cd {}", shlex::try_quote(&cluster.path("").to_string_lossy())?);
+        println!("  export KUBECONFIG=$PWD/kubeconfig PATH={}:$PATH", shlex::try_quote(&path)?);
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "capi-guard.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capi-guard
+  labels:
+    {{- include "capi-guard.labels" . | nindent 4 }}
+rules:
+  # Every kind of these groups: a Cluster can refer to any provider's, and each CRD is guarded.
+  - apiGroups:
+      - cluster.x-k8s.io
+      - addons.cluster.x-k8s.io
+      - bootstrap.cluster.x-k8s.io
+      - clusterctl.cluster.x-k8s.io
+      - controlplane.cluster.x-k8s.io
+      - infrastructure.cluster.x-k8s.io
+      - ipam.cluster.x-k8s.io
+      - operator.cluster.x-k8s.io
+      - runtime.cluster.x-k8s.io
+    resources: ["*"]
+    verbs: [list]
+  # For annotations that default from the Namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
+  # For each kind's storage version.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  {{- range dig "protect" "crds" list .Values.policy }}
+  {{- $parts := splitn "." 2 . }}
+  - apiGroups: [{{ quote $parts._1 }}]
+    resources: [{{ quote $parts._0 }}]
+    verbs: [list]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: capi-guard
+  labels:
+    {{- include "capi-guard.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: capi-guard}
+subjects:
+  - {kind: ServiceAccount, name: capi-guard, namespace: {{ .Release.Namespace | quote }}}

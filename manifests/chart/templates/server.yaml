@@ -1,0 +1,127 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "capi-guard.metadata" . | nindent 2 }}
+data:
+  policy.yaml: |
+    apiVersion: capi-guard.dev/v1
+    kind: Policy
+    {{- with omit .Values.policy "apiVersion" "kind" }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "capi-guard.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- include "capi-guard.labels" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+    - {name: ops, port: 8080, targetPort: ops}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "capi-guard.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "capi-guard.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "capi-guard.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: capi-guard
+      # Service links would set CAPI_GUARD_* variables, which the server reads as flags.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 20 }}
+      {{- range $key := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "capi-guard.labels" . | nindent 14 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: capi-guard
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- $host := ternary "[::]" "0.0.0.0" .Values.ipv6 }}
+          args:
+            - serve
+            - --listen={{ $host }}:9443
+            - --ops-listen={{ $host }}:8080
+            - --tls-cert=/etc/capi-guard/tls/tls.crt
+            - --tls-key=/etc/capi-guard/tls/tls.key
+            - --policy=/etc/capi-guard/policy/policy.yaml
+            - --drain-delay={{ .Values.drainSeconds }}s
+            - --log-level={{ .Values.logLevel }}
+            {{- if .Values.tls.clientCASecretName }}
+            - --client-ca=/etc/capi-guard/client-ca/ca.crt
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: ops, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: ops}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: ops}
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          # Whole folders, since a subPath mount never sees an update.
+          volumeMounts:
+            - {name: tls, mountPath: /etc/capi-guard/tls, readOnly: true}
+            - {name: policy, mountPath: /etc/capi-guard/policy, readOnly: true}
+            {{- if .Values.tls.clientCASecretName }}
+            - {name: client-ca, mountPath: /etc/capi-guard/client-ca, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: tls
+          secret: {secretName: {{ .Values.tls.secretName | default "capi-guard-tls" | quote }}}
+        - name: policy
+          configMap: {name: capi-guard}
+        {{- with .Values.tls.clientCASecretName }}
+        - name: client-ca
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "capi-guard.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "capi-guard.labels" . | nindent 6 }}

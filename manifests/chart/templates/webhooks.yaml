@@ -1,0 +1,69 @@
+{{- /* hooks.json is generated from the rules. This adds what depends on the policy, as `webhook-config` does. */}}
+{{- $policy := .Values.policy }}
+{{- $kinds := ternary (list "Validating") (list "Validating" "Mutating") .Values.validatingOnly }}
+{{- $caBundle := "" }}
+{{- if .Values.tls.secretName }}
+  {{- $caBundle = include "capi-guard.caBundle" . }}
+{{- end }}
+{{- range $kind := $kinds }}
+{{- $mutating := eq $kind "Mutating" }}
+{{- $hooks := list }}
+{{- range $hook := $.Files.Get "hooks.json" | fromJsonArray }}
+  {{- $needed := false }}
+  {{- range $hook.ruleIds }}
+    {{- $needed = or $needed (not (has (dig "rules" . "deny" $policy) (list "off" false))) }}
+  {{- end }}
+  {{- if and $needed (or $hook.mutates (not $mutating)) }}
+    {{- $hooks = append $hooks $hook }}
+  {{- end }}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}WebhookConfiguration
+metadata:
+  name: capi-guard
+  {{- if not $caBundle }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/capi-guard
+  {{- end }}
+webhooks:{{ if not $hooks }} []{{ end }}
+{{- range $hook := $hooks }}
+  {{- $exempt := concat $hook.exemptUsers (ternary (dig "controllers" list $policy) list $hook.exemptsControllers) }}
+  {{- $conditions := list (dict "name" "not-exempt" "expression" (printf "!(request.userInfo.username in %s)" (toRawJson $exempt))) }}
+  {{- $guarded := get (dict
+    "namespaces.capi-guard.dev" (printf "!oldObject.metadata.name.startsWith('kube-') && oldObject.metadata.name != %q" $.Release.Namespace)
+    "crds.capi-guard.dev" (printf "oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in %s" (toRawJson (dig "protect" "crds" list $policy)))
+  ) $hook.name }}
+  {{- if $guarded }}
+    {{- $conditions = append $conditions (dict "name" "guarded" "expression" $guarded) }}
+  {{- end }}
+  - name: {{ $hook.name }}
+    admissionReviewVersions: [v1]
+    clientConfig:
+      {{- with $caBundle }}
+      caBundle: {{ . }}
+      {{- end }}
+      service:
+        namespace: {{ $.Release.Namespace | quote }}
+        name: capi-guard
+        path: {{ ternary "/mutate" "/validate" $mutating }}
+        port: 443
+    failurePolicy: {{ ternary "Ignore" "Fail" (eq (dig "mode" "deny" $policy) "warn") }}
+    matchPolicy: Equivalent
+    {{- if $mutating }}
+    reinvocationPolicy: Never
+    {{- end }}
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      {{- range concat $conditions $hook.conditions }}
+      - name: {{ .name }}
+        expression: >-
+          {{ .expression }}
+      {{- end }}
+    rules:
+      {{- range $hook.rules }}
+      - {{ toJson . }}
+      {{- end }}
+{{- end }}
+{{- end }}

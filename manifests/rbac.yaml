@@ -1,0 +1,50 @@
+---
+# Source: capi-guard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: capi-guard
+  namespace: "capi-guard"
+  labels:
+    app.kubernetes.io/name: capi-guard
+---
+# Source: capi-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capi-guard
+  labels:
+    app.kubernetes.io/name: capi-guard
+rules:
+  # Every kind of these groups: a Cluster can refer to any provider's, and each CRD is guarded.
+  - apiGroups:
+      - cluster.x-k8s.io
+      - addons.cluster.x-k8s.io
+      - bootstrap.cluster.x-k8s.io
+      - clusterctl.cluster.x-k8s.io
+      - controlplane.cluster.x-k8s.io
+      - infrastructure.cluster.x-k8s.io
+      - ipam.cluster.x-k8s.io
+      - operator.cluster.x-k8s.io
+      - runtime.cluster.x-k8s.io
+    resources: ["*"]
+    verbs: [list]
+  # For annotations that default from the Namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
+  # For each kind's storage version.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+---
+# Source: capi-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: capi-guard
+  labels:
+    app.kubernetes.io/name: capi-guard
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: capi-guard}
+subjects:
+  - {kind: ServiceAccount, name: capi-guard, namespace: "capi-guard"}

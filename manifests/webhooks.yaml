@@ -1,0 +1,189 @@
+---
+# Source: capi-guard/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: capi-guard
+  annotations:
+    cert-manager.io/inject-ca-from: capi-guard/capi-guard
+webhooks:
+  - name: writes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /mutate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    reinvocationPolicy: Never
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: changed
+        expression: >-
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?finalizers != oldObject.metadata.?finalizers
+      - name: live-or-forced
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) || (object.metadata.?finalizers != oldObject.metadata.?finalizers && !request.userInfo.username.startsWith('system:serviceaccount:'))
+    rules:
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["clusters"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
+---
+# Source: capi-guard/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: capi-guard
+  annotations:
+    cert-manager.io/inject-ca-from: capi-guard/capi-guard
+webhooks:
+  - name: writes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: changed
+        expression: >-
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?finalizers != oldObject.metadata.?finalizers
+      - name: live-or-forced
+        expression: >-
+          request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) || (object.metadata.?finalizers != oldObject.metadata.?finalizers && !request.userInfo.username.startsWith('system:serviceaccount:'))
+    rules:
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["clusters"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
+  - name: cluster-deletes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller"])
+    rules:
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["clusters"],"scope":"Namespaced"}
+  - name: ordered-deletes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager"])
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+    rules:
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["kubeadmcontrolplanes"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
+  - name: other-deletes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+    rules:
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinedeployments"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclustercontrolleridentities"],"scope":"Cluster"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
+  - name: namespaces.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: guarded
+        expression: >-
+          !oldObject.metadata.name.startsWith('kube-') && oldObject.metadata.name != "capi-guard"
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+    rules:
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["namespaces"],"scope":"Cluster"}
+  - name: crds.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: guarded
+        expression: >-
+          oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in []
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+    rules:
+      - {"apiGroups":["apiextensions.k8s.io"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["customresourcedefinitions"],"scope":"Cluster"}

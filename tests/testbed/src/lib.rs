@@ -1,0 +1,40 @@
+//! A real control plane and a running guard on loopback. Everything stops when it is dropped, and
+//! anything unexpected panics.
+
+mod cluster;
+mod guard;
+mod http;
+mod pki;
+mod process;
+pub mod stand_in;
+
+use std::path::PathBuf;
+
+pub use cluster::{CAPA, CAPI, Cluster, Crds, KCP, PERSON};
+pub use guard::{Guard, GuardSetup};
+pub use http::{Client, Reply};
+pub use pki::{Ca, Pair};
+pub use process::{Output, eventually, free_port};
+
+/// A path in the repository.
+pub fn repo(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
+}
+
+pub fn read(path: &str) -> String {
+    std::fs::read_to_string(repo(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// A path in the folder of upstream's CRDs and manifests, which is not part of the repository.
+pub fn shared(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("CAPI_GUARD_SHARED").expect("CAPI_GUARD_SHARED names no folder")).join(path)
+}
+
+/// Checks that a committed file has this content, or with `UPDATE_GENERATED=1` makes it so.
+#[track_caller]
+pub fn assert_generated(path: &str, content: &str) {
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        std::fs::write(repo(path), content).unwrap();
+    }
+    assert!(read(path) == content, "{path} is out of date; run UPDATE_GENERATED=1 scripts/test");
+}

@@ -1,0 +1,35 @@
+//! Throwaway certificates.
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+pub struct Ca(CertifiedIssuer<'static, KeyPair>);
+
+/// A certificate and its key, as PEM.
+#[derive(Clone)]
+pub struct Pair {
+    pub cert: String,
+    pub key: String,
+}
+
+impl Default for Ca {
+    fn default() -> Self {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "testbed CA");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
+    }
+}
+
+impl Ca {
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// For loopback and the guard's Service, as server or client, until the start of a year.
+    pub fn issue(&self, until: i32) -> Pair {
+        let mut params = CertificateParams::new(["127.0.0.1", "capi-guard.capi-guard.svc"].map(String::from)).unwrap();
+        params.not_after = rcgen::date_time_ymd(until, 1, 1);
+        let key = KeyPair::generate().unwrap();
+        Pair { cert: params.signed_by(&key, &self.0).unwrap().pem(), key: key.serialize_pem() }
+    }
+}

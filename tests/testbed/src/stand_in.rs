@@ -1,0 +1,194 @@
+//! A stand-in for the Cluster API, kubeadm control plane and CAPA controllers. It makes no machine
+//! and calls no cloud; it writes and deletes objects in the order that they do, under their names.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::{CAPA, CAPI, Client, Cluster, KCP};
+
+/// A kind's group and plural, and the finalizer of the user who reconciles it.
+#[derive(Clone, Copy, PartialEq)]
+struct Resource(&'static str, &'static str, &'static str, &'static str);
+
+const CLUSTERS: Resource = Resource("cluster.x-k8s.io", "clusters", "cluster.cluster.x-k8s.io", CAPI);
+const DEPLOYMENTS: Resource =
+    Resource("cluster.x-k8s.io", "machinedeployments", "cluster.x-k8s.io/machinedeployment", CAPI);
+const MACHINES: Resource = Resource("cluster.x-k8s.io", "machines", "machine.cluster.x-k8s.io", CAPI);
+const PLANES: Resource =
+    Resource("controlplane.cluster.x-k8s.io", "kubeadmcontrolplanes", "kubeadm.controlplane.cluster.x-k8s.io", KCP);
+const AWS_CLUSTERS: Resource =
+    Resource(INFRASTRUCTURE, "awsclusters", "awscluster.infrastructure.cluster.x-k8s.io", CAPA);
+const TEMPLATES: Resource = Resource(INFRASTRUCTURE, "awsmachinetemplates", "", CAPI);
+const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
+
+/// Looks after the one v1beta2 cluster of a namespace.
+pub struct StandIn {
+    clients: [(&'static str, Client); 3],
+    namespace: String,
+}
+
+/// The stand-in at work. Dropping this stops it.
+pub struct Running {
+    stop: Arc<AtomicBool>,
+    out_of_order: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl StandIn {
+    pub fn new(cluster: &Cluster, namespace: &str) -> Self {
+        Self { clients: [CAPI, KCP, CAPA].map(|user| (user, cluster.api(user))), namespace: namespace.to_owned() }
+    }
+
+    fn client(&self, user: &str) -> &Client {
+        &self.clients.iter().find(|(name, _)| *name == user).unwrap().1
+    }
+
+    fn path(&self, resource: Resource, object: &Value) -> String {
+        let name = object["metadata"]["name"].as_str().unwrap_or_default();
+        format!("/apis/{}/v1beta2/namespaces/{}/{}/{name}", resource.0, self.namespace, resource.1)
+    }
+
+    fn list(&self, resource: Resource) -> Vec<Value> {
+        self.client(CAPI).get(&self.path(resource, &Value::Null)).ok().json()["items"].as_array().unwrap().clone()
+    }
+
+    fn patch(&self, resource: Resource, object: &Value, patch: Value) {
+        self.client(resource.3).call("PATCH", &self.path(resource, object), &patch).ok();
+    }
+
+    /// Writes what the controllers would have, once the cluster runs.
+    pub fn provision(&self) {
+        let cluster = &self.list(CLUSTERS)[0];
+        let name = &cluster["metadata"]["name"];
+        let claim = |resource: Resource, owner: &Value| {
+            let (meta, finalizers) = (&owner["metadata"], Some([resource.2]).filter(|_| resource != TEMPLATES));
+            let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "blockOwnerDeletion": true});
+            json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": name}, "finalizers": finalizers, "ownerReferences": [owner]}})
+        };
+        for resource in [AWS_CLUSTERS, PLANES, DEPLOYMENTS, TEMPLATES] {
+            for object in self.list(resource) {
+                self.patch(resource, &object, claim(resource, cluster));
+                if resource == PLANES || resource == DEPLOYMENTS {
+                    let mut machine = claim(MACHINES, &object);
+                    let machine_name = format!("{}-0", object["metadata"]["name"].as_str().unwrap());
+                    (machine["apiVersion"], machine["kind"]) = (cluster["apiVersion"].clone(), "Machine".into());
+                    let reference = json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSMachine", "name": machine_name});
+                    machine["spec"] = json!({"clusterName": name, "bootstrap": {"dataSecretName": "data"}, "infrastructureRef": reference});
+                    machine["metadata"]["name"] = machine_name.into();
+                    self.client(CAPI).call("POST", &self.path(MACHINES, &Value::Null), &machine).ok();
+                }
+            }
+        }
+        let endpoint = json!({"host": "demo-apiserver.elb.amazonaws.com", "port": 6443});
+        self.patch(
+            AWS_CLUSTERS,
+            &self.list(AWS_CLUSTERS)[0],
+            json!({"spec": {"controlPlaneEndpoint": endpoint, "network": {"vpc": {"id": "vpc-0a1"}}}}),
+        );
+        self.patch(
+            CLUSTERS,
+            cluster,
+            json!({"metadata": {"finalizers": [CLUSTERS.2]}, "spec": {"controlPlaneEndpoint": endpoint}}),
+        );
+    }
+
+    /// The names of what is live, and of what is terminating.
+    pub fn remaining(&self) -> (Vec<String>, Vec<String>) {
+        let all = [CLUSTERS, AWS_CLUSTERS, PLANES, DEPLOYMENTS, MACHINES, TEMPLATES]
+            .into_iter()
+            .flat_map(|resource| self.list(resource));
+        let (terminating, live): (Vec<_>, Vec<_>) = all.partition(is_terminating);
+        let names = |objects: Vec<Value>| {
+            objects.iter().map(|object| format!("{}/{}", object["kind"], object["metadata"]["name"])).collect()
+        };
+        (names(live), names(terminating))
+    }
+
+    pub fn run(self) -> Running {
+        let (stop, out_of_order): (Arc<AtomicBool>, Arc<AtomicBool>) = Default::default();
+        let flags = (stop.clone(), out_of_order.clone());
+        let thread = thread::spawn(move || {
+            while !flags.0.load(Ordering::Relaxed) {
+                flags.1.fetch_or(self.reconcile(), Ordering::Relaxed);
+                thread::sleep(Duration::from_millis(300));
+            }
+        });
+        Running { stop, out_of_order, thread: Some(thread) }
+    }
+
+    /// One pass of teardown. Returns whether the AWSCluster went before a Machine or the control plane.
+    fn reconcile(&self) -> bool {
+        // In this order, what is seen after the AWSCluster also existed when that was read.
+        let [aws_clusters, clusters, planes, deployments, machines] =
+            [AWS_CLUSTERS, CLUSTERS, PLANES, DEPLOYMENTS, MACHINES].map(|resource| self.list(resource));
+        let out_of_order = aws_clusters.iter().all(is_terminating) && !(machines.is_empty() && planes.is_empty());
+        // Every controller gives up without the Cluster, and waits while it is paused.
+        let Some(cluster) = clusters.first().filter(|cluster| cluster["spec"]["paused"] != true) else {
+            return out_of_order;
+        };
+        let (masters, workers): (Vec<_>, Vec<_>) = machines
+            .iter()
+            .cloned()
+            .partition(|machine| machine["metadata"]["ownerReferences"][0]["kind"] == "KubeadmControlPlane");
+
+        self.finalize(
+            CLUSTERS,
+            std::slice::from_ref(cluster),
+            &[(DEPLOYMENTS, &deployments), (MACHINES, &workers), (PLANES, &planes), (AWS_CLUSTERS, &aws_clusters)],
+        );
+        self.finalize(DEPLOYMENTS, &deployments, &[(MACHINES, &workers)]);
+        if workers.is_empty() {
+            self.finalize(PLANES, &planes, &[(MACHINES, &masters)]);
+        }
+        if !aws_clusters.is_empty() {
+            self.finalize(MACHINES, &machines, &[]);
+        }
+        // As CAPA before 2.8, it does not wait for machines.
+        self.finalize(AWS_CLUSTERS, &aws_clusters, &[]);
+        out_of_order
+    }
+
+    /// For each terminating object: deletes the first stage that is left, or lets the object go.
+    fn finalize(&self, resource: Resource, objects: &[Value], stages: &[(Resource, &Vec<Value>)]) {
+        let client = self.client(resource.3);
+        for object in objects.iter().filter(|object| is_terminating(object)) {
+            if let Some((stage, dependents)) = stages.iter().find(|(_, dependents)| !dependents.is_empty()) {
+                for dependent in dependents.iter().filter(|dependent| !is_terminating(dependent)) {
+                    client.send("DELETE", &self.path(*stage, dependent), b"");
+                }
+                continue;
+            }
+            let others: Vec<_> = object["metadata"]["finalizers"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|name| *name != resource.2)
+                .collect();
+            let patch =
+                json!({"metadata": {"finalizers": others, "resourceVersion": object["metadata"]["resourceVersion"]}});
+            // A conflict is tried again on the next pass.
+            client.call("PATCH", &self.path(resource, object), &patch);
+        }
+    }
+}
+
+fn is_terminating(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
+impl Running {
+    pub fn saw_wrong_order(&self) -> bool {
+        self.out_of_order.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
