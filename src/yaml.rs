@@ -1,7 +1,7 @@
 //! YAML as kubectl reads it, within limits that grow with the text.
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Budget, Error, MessageFormatter, Options, UserMessageFormatter};
+use serde_saphyr::{Budget, Error, Location, MessageFormatter, Options, Spanned, UserMessageFormatter};
 
 pub use serde_saphyr::DuplicateKeyPolicy as RepeatedKeys;
 
@@ -22,6 +22,20 @@ pub struct YamlError {
 
 /// Parses one document.
 pub fn parse<T: DeserializeOwned>(text: &str, repeated_keys: RepeatedKeys) -> Result<T, YamlError> {
+    Ok(serde_saphyr::from_str_with_options(text, options(text, repeated_keys))?)
+}
+
+/// Parses the one document of a file that is not empty, if there is one. No key may be repeated.
+pub fn parse_only<T: DeserializeOwned>(text: &str) -> Result<Option<T>, YamlError> {
+    let documents = serde_saphyr::from_multiple_with_options::<Spanned<T>>(text, options(text, RepeatedKeys::Error))?;
+    let mut documents = documents.into_iter();
+    match (documents.next(), documents.next()) {
+        (_, Some(second)) => Err(YamlError::new(Some(second.referenced), "expected only one document".to_owned())),
+        (first, None) => Ok(first.map(|first| first.value)),
+    }
+}
+
+fn options(text: &str, repeated_keys: RepeatedKeys) -> Options {
     let bytes = MAX_EXPANSION * text.len() + 1024;
     let mut budget = Budget::default();
     budget.max_depth = MAX_DEPTH;
@@ -37,10 +51,20 @@ pub fn parse<T: DeserializeOwned>(text: &str, repeated_keys: RepeatedKeys) -> Re
     options.legacy_octal_numbers = true;
     options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     options.with_snippet = false;
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-        YamlError { line, column, message: describe(&error) }
-    })
+    options
+}
+
+impl YamlError {
+    fn new(place: Option<Location>, message: String) -> Self {
+        let (line, column) = place.map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+        Self { line, column, message }
+    }
+}
+
+impl From<Error> for YamlError {
+    fn from(error: Error) -> Self {
+        Self::new(error.location(), describe(&error))
+    }
 }
 
 fn describe(error: &Error) -> String {

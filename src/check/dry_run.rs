@@ -72,7 +72,7 @@ pub async fn refusals(api: &Api, plans: &[Plan<'_>], known: &[Problem], progress
     };
     // kustomize's own files are not meant for the cluster.
     let sent = plans.iter().filter(|plan| !plan.manifest.object.kind.group.ends_with("kustomize.config.k8s.io"));
-    stream::iter(sent).map(|plan| try_out(plan)).buffered(SIDE_BY_SIDE).concat().await
+    stream::iter(sent).map(&try_out).buffered(SIDE_BY_SIDE).concat().await
 }
 
 async fn resources(api: &Api, version: &str) -> Result<Vec<APIResource>, ApiError> {

@@ -13,7 +13,7 @@ use crate::text;
 
 pub type Entry = (CompactString, Json);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Json {
     #[default]
     Null,
@@ -25,7 +25,7 @@ pub enum Json {
 }
 
 /// Entries in the order of their keys, each key once.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Map(Box<[Entry]>);
 
 pub static NULL: Json = Json::Null;

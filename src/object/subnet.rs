@@ -1,9 +1,8 @@
 //! An AWSCluster's subnets, and which stored subnet an entry of a request means.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::hash::Hash;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use super::{Json, Object};
 use crate::text;
@@ -88,8 +87,10 @@ pub fn pair<'a>(old: &'a Object, new: &'a Object) -> Vec<(Subnet<'a>, Option<Sub
     let mut pairing =
         Pairing { stored: subnets(old).into_iter().map(|subnet| (subnet, None)).collect(), unmatched: subnets(new) };
     // Sorting settles ties by content, so that the order of a list never decides.
-    pairing.stored.sort_by_key(|(subnet, _)| Reverse(subnet.traits));
-    pairing.unmatched.sort_by_key(|subnet| subnet.traits);
+    let rest = |subnet: &Subnet<'_>| BuildHasherDefault::<DefaultHasher>::new().hash_one(subnet.json);
+    let by_content = |a: &Subnet<'_>, b: &Subnet<'_>| a.traits.cmp(&b.traits).then_with(|| rest(a).cmp(&rest(b)));
+    pairing.stored.sort_by(|(a, _), (b, _)| by_content(b, a));
+    pairing.unmatched.sort_by(by_content);
 
     let given = |key: &'a str| Some(key).filter(|key| !key.is_empty());
     pairing.by(|traits| (traits.exists_in_aws() || traits.has_cidr() || !traits.id.is_empty()).then_some(traits));

@@ -113,18 +113,14 @@ impl Policy {
     /// assert!(error.to_string().starts_with(r#"line 2: unknown name "in-uze"; did you mean "in-use"?"#));
     /// ```
     pub fn parse(text: &str) -> Result<Self, YamlError> {
-        Ok(Self::parse_stated(text)?.unwrap_or_else(Self::built_in))
-    }
-
-    fn parse_stated(text: &str) -> Result<Option<Self>, YamlError> {
-        yaml::parse(text, RepeatedKeys::Error)
+        Ok(yaml::parse_only(text)?.unwrap_or_else(Self::built_in))
     }
 
     /// The policy in a file, or `None` if the file holds nothing but comments.
     pub fn read(file: &Path) -> Result<Option<Self>, PolicyError> {
         let path = text::printable(&file.display().to_string());
         match File::open(file).and_then(|file| files::read_text(file, LIMIT_MIB)) {
-            Ok(text) => Self::parse_stated(&text).map_err(|mistake| PolicyError::Mistake { path, mistake }),
+            Ok(text) => yaml::parse_only(&text).map_err(|mistake| PolicyError::Mistake { path, mistake }),
             Err(cause) => Err(PolicyError::Unreadable { path, cause }),
         }
     }

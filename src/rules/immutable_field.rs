@@ -52,11 +52,12 @@ fn judge_block(name: &str, locks: &[Lock], old: &Object, new: &Object, report: R
         if was == now || lock.keys == broken || (lock.weight != Weight::Firm && old.is_externally_managed()) {
             continue;
         }
-        let (was, now) = ((lock.read)(was), (lock.read)(now));
+        let (written, was, now) = (now, (lock.read)(was), (lock.read)(now));
         if was != now && (lock.when.holds)(&Edit { stored: old, block, was: &was, now: &now }) {
             broken = lock.keys;
             let change = match lock.weight {
                 Weight::Advice => format!("changes from {was} to {now}"),
+                _ if now.is_null() && !written.is_map() => cannot_be(&was, written),
                 _ => cannot_be(&was, &now),
             };
             let field = FieldPath::of_keys(name.split('.').chain(lock.keys.iter().copied()));

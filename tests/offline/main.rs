@@ -1,1 +1,43 @@
+//! Tests that need no Kubernetes.
+#![cfg(test)]
+
+mod admission;
+mod check;
+mod check_input;
+mod cli;
+mod deletes;
+mod exemptions;
+mod fixtures;
 mod generated;
+mod k8s_tools;
+mod messages;
+mod overrides;
+mod policy;
+mod properties;
+mod reload;
+mod repairs;
+mod server;
+mod survival;
+mod writes;
+
+use std::path::Path;
+use std::process::Command;
+
+use testbed::Output;
+
+fn binary() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_capi-guard"))
+}
+
+/// Runs the guard in a folder that holds these files, with no cluster in reach.
+fn run(arguments: &str, files: &[(&str, &[u8])], input: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    let mut command = Command::new(binary());
+    command.args(arguments.split_whitespace()).current_dir(&folder).env_clear().env("KUBECONFIG", "no-kubeconfig");
+    Output::of(&mut command, input)
+}

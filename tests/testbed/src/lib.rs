@@ -2,6 +2,7 @@
 //! anything unexpected panics.
 
 mod cluster;
+pub mod fixtures;
 mod guard;
 mod http;
 mod pki;
@@ -14,7 +15,7 @@ pub use cluster::{CAPA, CAPI, Cluster, Crds, KCP, PERSON};
 pub use guard::{Guard, GuardSetup};
 pub use http::{Client, Reply};
 pub use pki::{Ca, Pair};
-pub use process::{Output, eventually, free_port};
+pub use process::{Output, Process, eventually, free_port};
 
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {

@@ -1,0 +1,190 @@
+//! Sends a request through the hooks as kube-apiserver does, from review to response, with no socket.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use capi_guard::engine::{self, Stage};
+use capi_guard::lookup::{self, Snapshot};
+use capi_guard::object::Object;
+use capi_guard::policy::Policy;
+use capi_guard::serve::{Response, Review};
+use serde_json::Value;
+use testbed::fixtures::{Edit, review};
+use tokio::runtime::Runtime;
+
+pub const NOW: &str = "2030-01-01T12:00:00Z";
+
+#[derive(Clone)]
+pub struct Request {
+    review: Value,
+    policy: Policy,
+    others: Result<Vec<Value>, String>,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub response: Value,
+    pub warnings: Vec<String>,
+    /// What would be stored.
+    pub object: Value,
+}
+
+pub fn create(new: &Value) -> Request {
+    update(&Value::Null, new)
+}
+
+pub fn delete(old: &Value) -> Request {
+    update(old, &Value::Null)
+}
+
+pub fn edit(old: &Value, patch: &str) -> Request {
+    update(old, &old.with(patch))
+}
+
+pub fn update(old: &Value, new: &Value) -> Request {
+    Request { review: review(old, new), policy: Policy::built_in(), others: Ok(Vec::new()) }
+}
+
+impl Request {
+    pub fn set(mut self, key: &str, value: Value) -> Self {
+        self.review["request"][key] = value;
+        self
+    }
+
+    pub fn by(self, user: &str) -> Self {
+        self.set("userInfo", serde_json::json!({"username": user}))
+    }
+
+    pub fn under(self, policy: &str) -> Self {
+        Self { policy: Policy::parse(policy).unwrap(), ..self }
+    }
+
+    pub fn among(self, others: &[&Value]) -> Self {
+        Self { others: Ok(others.iter().copied().cloned().collect()), ..self }
+    }
+
+    pub fn without_api(self) -> Self {
+        Self { others: Err("the API server is gone".to_owned()), ..self }
+    }
+
+    pub fn mutate(&self) -> Answer {
+        self.hook(Stage::Mutate)
+    }
+
+    pub fn validate(&self) -> Answer {
+        self.hook(Stage::Validate)
+    }
+
+    /// Both hooks in turn.
+    pub fn send(&self) -> Answer {
+        let first = self.mutate();
+        if self.review["request"]["operation"] == "DELETE" {
+            return self.validate();
+        } else if !first.is_allowed() {
+            return first;
+        }
+        let second = self.clone().set("object", first.object).validate();
+        Answer { warnings: [first.warnings, second.warnings].concat(), ..second }
+    }
+
+    fn hook(&self, stage: Stage) -> Answer {
+        static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+        let source = self.others.clone().map(|others| {
+            let mut snapshot = Snapshot::new(None, None);
+            for other in others {
+                snapshot.put(Arc::new(Object::new(serde_json::from_value(other).unwrap())));
+            }
+            snapshot
+        });
+        let review = Review::parse(self.review.to_string().as_bytes()).unwrap();
+        let change = review.change(NOW.parse().unwrap()).unwrap();
+        let judge = |facts: &_| engine::judge(change, &self.policy, facts, stage);
+        let verdict = RUNTIME.block_on(lookup::settle(&source, Duration::from_secs(600), judge));
+        let body = Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap();
+        let response = serde_json::from_slice::<Value>(&body).unwrap()["response"].take();
+        assert_eq!(response["uid"], self.review["request"]["uid"]);
+
+        let mut object = self.review["request"]["object"].clone();
+        if let Some(patch) = response["patch"].as_str() {
+            let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
+            json_patch::patch(&mut object, &patch).unwrap();
+        }
+        let warnings = serde_json::from_value(response["warnings"].clone()).unwrap_or_default();
+        Answer { response, warnings, object }
+    }
+}
+
+/// A line's rule and field. A finding about the whole object has an empty field.
+fn rule_and_field(line: &str) -> (&str, &str) {
+    let rule = line.rsplit_once(" [capi-guard/").unwrap().1.trim_end_matches(']');
+    let field = line.split_once(": ").map(|(field, _)| field).filter(|field| field.contains('.'));
+    (rule, field.filter(|field| field.starts_with("spec.") || field.starts_with("metadata.")).unwrap_or_default())
+}
+
+impl Answer {
+    pub fn is_allowed(&self) -> bool {
+        self.response["allowed"] == true
+    }
+
+    pub fn message(&self) -> &str {
+        self.response["status"]["message"].as_str().unwrap_or_default()
+    }
+
+    pub fn text(&self) -> String {
+        [self.message(), &self.warnings.join("\n")].join("\n").trim().to_owned()
+    }
+
+    pub fn refusals(&self) -> Vec<(&str, &str)> {
+        self.message().lines().skip(1).map(rule_and_field).collect()
+    }
+
+    pub fn warned_of(&self) -> Vec<(&str, &str)> {
+        self.warnings.iter().map(|warning| rule_and_field(warning.split_once(": ").unwrap().1)).collect()
+    }
+
+    /// With no warning.
+    #[track_caller]
+    pub fn admitted(self) -> Self {
+        assert!(self.is_allowed() && self.warnings.is_empty(), "{}", self.text());
+        self
+    }
+
+    /// Admitted with this one warning.
+    #[track_caller]
+    pub fn warned(self, rule: &str, field: &str) -> Self {
+        assert_eq!((self.is_allowed(), self.warned_of()), (true, vec![(rule, field)]), "{}", self.text());
+        self
+    }
+
+    /// With this one finding.
+    #[track_caller]
+    pub fn refused(self, rule: &str, field: &str) -> Self {
+        assert_eq!((self.is_allowed(), self.refusals()), (false, vec![(rule, field)]), "{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn code(self, code: u16) -> Self {
+        assert_eq!(self.response["status"]["code"], code, "{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.text().contains(text), "no {text:?} in:\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn hides(self, text: &str) -> Self {
+        assert!(!self.text().contains(text), "{text:?} in:\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn stores(self, object: &Value) -> Self {
+        assert_eq!(&self.object, object);
+        self
+    }
+}

@@ -1,0 +1,117 @@
+//! The ways in which manifests are saved, and broken.
+
+use serde_json::{Value, json};
+use testbed::Output;
+use testbed::fixtures::yaml;
+
+use crate::run;
+
+const CLEAN: &str = "\
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSCluster
+metadata:
+  name: shop
+spec:
+  region: eu-west-1
+  network:
+    vpc:
+      cidrBlock: 10.0.0.0/8
+";
+
+fn check(file: impl AsRef<[u8]>) -> Output {
+    run("check -f m.yaml", &[("m.yaml", file.as_ref())], "")
+}
+
+#[test]
+fn every_form_gives_the_same_finding_at_its_own_line() {
+    let utf16 = format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let other = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  script: |\n    ---\n    ${HOME}\n";
+    let merged = CLEAN
+        .replace("spec:\n", "x-vpc: &vpc {cidrBlock: 10.0.0.0/8}\nspec:\n")
+        .replace("cidrBlock: 10.0.0.0/8\n", "<<: *vpc\n");
+    let list = format!("apiVersion: v1\nkind: List\nitems:\n- {}", CLEAN.replace('\n', "\n  "));
+    let pretty = serde_json::to_string_pretty(&yaml(CLEAN)).unwrap();
+    let forms: [(Vec<u8>, usize); 14] = [
+        (CLEAN.into(), 9),
+        (CLEAN.trim_end().into(), 9),
+        (CLEAN.replace('\n', "\r\n").into(), 9),
+        (format!("\u{feff}{CLEAN}").into(), 9),
+        (utf16, 9),
+        (format!("---\n# Source: chart/é.yaml\n---\n\n--- # next\n{CLEAN}...\n---\n").into(), 14),
+        (format!("%YAML 1.1\n---\n{CLEAN}").into(), 11),
+        (format!("{other}---\n\u{feff}{CLEAN}").into(), 17),
+        (merged.into(), 10),
+        (list.into(), 12),
+        (pretty.replace("  ", "\t").into(), 10),
+        (format!("{}\n{pretty}", yaml(other)).into(), 11),
+        (json!({"apiVersion": "v1", "kind": "List", "items": [yaml(CLEAN)]}).to_string().into(), 1),
+        (format!("{CLEAN}status: {{ready: yes}}\n").into(), 9),
+    ];
+    for (form, line) in forms {
+        let output = run("check -o json -f m.yaml", &[("m.yaml", &form)], "").exits(1);
+        let report: Value = serde_json::from_str(&output.stdout).unwrap();
+        let [finding] = report["findings"].as_array().unwrap().as_slice() else { panic!("{report}") };
+        let found = json!([finding["rule"], finding["field"], finding["location"]["line"]]);
+        assert_eq!(
+            found,
+            json!(["network-layout", "spec.network.vpc.cidrBlock", line]),
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
+    }
+}
+
+#[test]
+fn a_folder_is_read_recursively_and_other_files_are_left_alone() {
+    let files: [(&str, &[u8]); 4] = [
+        ("m/a/b.YML", CLEAN.as_bytes()),
+        ("m/README.md", b": ["),
+        ("m/.git/x.yaml", b": ["),
+        ("m/values.yaml", b"a: 1"),
+    ];
+    run("check -f m", &files, "")
+        .refused("network-layout", "cidrBlock")
+        .says("m/a/b.YML:9")
+        .says("1 refusal, 1 warning, 0 errors");
+}
+
+#[test]
+fn a_mistake_in_the_input_has_its_file_and_line() {
+    for (file, said, place) in [
+        (CLEAN.replace("eu-west-1", "${AWS_REGION}"), r#"unfilled variable "${AWS_REGION}""#, "m.yaml:6:11"),
+        (format!("{CLEAN}---\n{CLEAN}"), "given twice; the first is at m.yaml:4", "m.yaml:14:9"),
+        (format!("{CLEAN}---\na: 1\nb: [\n"), "not valid YAML", "m.yaml:12"),
+        (CLEAN.replace("  name", "\tname"), "not valid YAML", "m.yaml:4"),
+        (CLEAN.replace("kind: AWSCluster\n", ""), "it has no kind", "m.yaml:3"),
+        (CLEAN.replace("shop", "123"), "is missing or is no string", "m.yaml:4"),
+    ] {
+        check(file).exits(2).says(said).says(place);
+    }
+    check("# nothing\n").exits(2).says("no Kubernetes object");
+    check(b"a: 1\nb: \xe9\n").exits(2).says("m.yaml: line 2 is not UTF-8");
+    run("check -f absent.yaml", &[], "").exits(2).says("cannot read absent.yaml");
+    run("check -n lab -f -", &[], &CLEAN.replace("name: shop", "{name: shop, namespace: team}"))
+        .exits(2)
+        .says("which -n gives");
+}
+
+#[test]
+fn one_broken_document_does_not_hide_the_others() {
+    check(format!("a: [\n---\n{CLEAN}")).exits(2).says("[capi-guard/network-layout]");
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let level = |depth: usize| format!("a{}: &a{0} [{}]\n", depth + 1, format!("*a{depth},").repeat(9));
+    check(format!("a0: &a0 x\n{}", (0..12).map(level).collect::<String>())).exits(2).says("over 20 times its size");
+    check(format!("a: {}", "[".repeat(100_000))).exits(2).says("not valid YAML");
+    check(format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).exits(2).says("not valid YAML");
+    run("check -f /dev/zero", &[], "").exits(2).says("limit of 128 MiB");
+}
+
+#[test]
+fn a_files_control_characters_never_reach_the_terminal() {
+    let manifest = CLEAN.replace("10.0.0.0/8", r#""\e[2J""#);
+    let output = run("check -f .", &[("\u{1b}]0;x\u{7}.yaml", manifest.as_bytes())], "");
+    output.refused("invalid-value", "cidrBlock").says(r"\u{1b}]0;x").hides("\u{1b}");
+}

@@ -1,0 +1,161 @@
+//! The rules on delete.
+
+use serde_json::json;
+use testbed::fixtures::{Edit, object};
+
+use crate::admission::{create, delete};
+
+const MARK: &str = "capi-guard.dev/protected";
+
+#[test]
+fn a_mark_or_the_selector_protects_a_cluster() {
+    let policy = "protect: {marks: [example.com/keep], selector: {matchExpressions: [{key: env, operator: In, values: [prod]}]}}";
+    let cluster = object("cluster");
+    for protected in [
+        cluster.labelled(MARK, "true"),
+        cluster.annotated(MARK, ""),
+        cluster.labelled("example.com/keep", "False"),
+        cluster.labelled("env", "prod").labelled(MARK, "false"),
+    ] {
+        delete(&protected).under(policy).send().refused("protected", "").code(403).hides("override");
+        delete(&protected.terminating()).under(policy).send().admitted();
+    }
+    delete(&cluster.labelled(MARK, "false").labelled("env", "test")).under(policy).send().admitted();
+}
+
+#[test]
+fn a_protected_cluster_keeps_its_pools() {
+    let (protected, deployment) = (object("cluster").labelled(MARK, "true"), object("deployment"));
+    delete(&deployment).among(&[&protected]).send().refused("protected", "").says("To override");
+    delete(&deployment).among(&[&protected.terminating()]).send().admitted();
+    delete(&deployment).among(&[&object("cluster")]).send().admitted();
+
+    let aws_pool = object("template").with("kind: AWSMachinePool");
+    let pool =
+        deployment.with("{kind: MachinePool, spec: {template: {spec: {infrastructureRef: {kind: AWSMachinePool}}}}}");
+    delete(&aws_pool).among(&[&protected, &pool]).send().refused("protected", "");
+    delete(&aws_pool).among(&[&protected, &pool.terminating()]).send().admitted();
+    delete(&aws_pool).among(&[&protected]).send().admitted();
+}
+
+#[test]
+fn the_infrastructure_goes_last() {
+    let [cluster, aws, plane, machine] = ["cluster", "aws-cluster", "control-plane", "machine"].map(object);
+    let command = "`kubectl delete clusters.cluster.x-k8s.io shop -n team`";
+    for cluster in [cluster.clone(), cluster.as_v1beta1()] {
+        delete(&aws).among(&[&cluster]).send().refused("delete-order", "").says(command);
+    }
+    let leaving = cluster.terminating();
+    for rest in [plane.terminating(), machine] {
+        delete(&aws).among(&[&leaving, &rest]).send().refused("delete-order", "").says("Nothing more needs doing");
+    }
+    delete(&aws).among(&[&leaving]).send().admitted();
+    // The Cluster's references decide, and neither a name nor a label.
+    let renamed = cluster.with("metadata: {name: other}");
+    delete(&aws).among(&[&renamed]).send().refused("delete-order", "").says("Cluster team/other");
+    let stray = aws.with("metadata: {name: stray}").labelled("cluster.x-k8s.io/cluster-name", "shop");
+    delete(&stray).among(&[&cluster]).send().admitted();
+}
+
+#[test]
+fn the_control_plane_goes_after_the_workers() {
+    let [cluster, plane, deployment, machine] = ["cluster", "control-plane", "deployment", "machine"].map(object);
+    delete(&plane).among(&[&cluster]).send().refused("delete-order", "");
+    delete(&plane).among(&[&cluster.terminating(), &deployment]).send().refused("delete-order", "");
+    delete(&plane).among(&[&cluster.terminating(), &machine]).send().admitted();
+
+    let eks = plane.with("kind: AWSManagedControlPlane");
+    let mut both = cluster.with("spec: {controlPlaneRef: {kind: AWSManagedControlPlane}}");
+    both["spec"]["infrastructureRef"] = both["spec"]["controlPlaneRef"].clone();
+    delete(&eks).among(&[&both, &eks]).send().refused("delete-order", "");
+    delete(&eks).among(&[&both.terminating(), &eks, &machine]).send().admitted();
+}
+
+#[test]
+fn helm_users_are_told_to_keep_all_but_the_cluster() {
+    let owned = |name| object(name).annotated("meta.helm.sh/release-name", "shop");
+    let (aws, keep) = (owned("aws-cluster"), "helm.sh/resource-policy: keep");
+    create(&aws).send().warned("delete-order", r#"metadata.annotations["helm.sh/resource-policy"]"#);
+    create(&aws.annotated("helm.sh/resource-policy", "keep")).send().admitted();
+    delete(&aws).among(&[&object("cluster")]).send().refused("delete-order", "").says(keep);
+    delete(&owned("template")).among(&[&object("deployment")]).send().refused("in-use", "").says(keep);
+}
+
+#[test]
+fn a_template_stays_while_something_live_names_it() {
+    let [cluster, template, deployment, plane] = ["cluster", "template", "deployment", "control-plane"].map(object);
+    let set = deployment.with("{kind: MachineSet, spec: {replicas: 1}}");
+    let mut class = object("machine").with("{kind: ClusterClass, metadata: {labels: null}}");
+    let reference = &deployment["spec"]["template"]["spec"]["infrastructureRef"];
+    class["spec"] = json!({"workers": {"machineDeployments": [{}, {"infrastructure": {"templateRef": reference}}]}});
+    for user in [&deployment, &deployment.as_v1beta1(), &plane, &set, &class] {
+        delete(&template).among(&[&cluster, user]).send().refused("in-use", "").says(user["kind"].as_str().unwrap());
+        delete(&template).among(&[&cluster, &user.terminating()]).send().admitted();
+        delete(&template).among(&[&user.with("metadata: {namespace: lab}")]).send().admitted();
+    }
+    delete(&template).among(&[&cluster.terminating(), &deployment, &plane, &set]).send().admitted();
+    delete(&template).among(&[&cluster, &set.with("spec: {replicas: 0}")]).send().admitted();
+    let old_set = set.with(
+        "metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, name: x}]}",
+    );
+    delete(&template).among(&[&cluster, &old_set]).send().warned("in-use", "");
+}
+
+#[test]
+fn an_identity_stays_until_its_users_are_gone() {
+    let (identity, aws) = (object("identity"), object("aws-cluster"));
+    let chained = identity
+        .with("{metadata: {name: next}, spec: {sourceIdentityRef: {kind: AWSClusterRoleIdentity, name: retail}}}");
+    for user in [aws.terminating(), chained] {
+        delete(&identity).among(&[&user]).send().refused("in-use", "");
+    }
+    delete(&identity).among(&[&object("new-aws-cluster")]).send().admitted();
+    let default = identity.with("{kind: AWSClusterControllerIdentity, metadata: {name: default}}");
+    delete(&default).among(&[&object("new-aws-cluster")]).send().refused("in-use", "");
+}
+
+#[test]
+fn a_delete_that_would_hang_or_orphan_is_refused() {
+    let cluster = object("cluster");
+    delete(&cluster.with("spec: {paused: true}")).send().refused("unsafe-delete", "spec.paused").says("do not unpause");
+    let paused = object("aws-cluster").annotated("cluster.x-k8s.io/paused", "false");
+    delete(&cluster).among(&[&paused]).send().refused("unsafe-delete", "").says("its AWSCluster shop is paused");
+    for options in [json!({"propagationPolicy": "Orphan"}), json!({"orphanDependents": true})] {
+        delete(&cluster.terminating()).set("options", options).send().refused("unsafe-delete", "");
+    }
+    let foreground = json!({"propagationPolicy": "Foreground"});
+    delete(&cluster).set("options", foreground).send().warned("unsafe-delete", "").says("Argo CD");
+}
+
+#[test]
+fn a_namespace_or_crd_stays_while_it_holds_objects() {
+    let [cluster, namespace, crd] = ["cluster", "namespace", "crd"].map(object);
+    let five: Vec<_> =
+        (0..5).map(|index| cluster.with(&format!("metadata: {{name: c{index}}}")).terminating()).collect();
+    for holder in [&namespace, &crd] {
+        let answer = delete(holder).among(&Vec::from_iter(&five)).send().refused("holds-clusters", "");
+        answer.says("5 Cluster objects (team/c0, team/c1, team/c2 and 2 more)");
+        delete(holder).among(&[&object("machine")]).send().admitted();
+    }
+    let foreign = crd.with("{metadata: {name: widgets.notcluster.x-k8s.io}, spec: {names: {kind: Widget}}}");
+    let widget = cluster.with("{apiVersion: notcluster.x-k8s.io/v1, kind: Widget}");
+    let request = delete(&foreign).among(&[&widget]);
+    request.send().admitted();
+    request.under("protect: {crds: [widgets.notcluster.x-k8s.io]}").send().refused("holds-clusters", "");
+}
+
+#[test]
+fn a_failed_lookup_is_never_a_silent_admit() {
+    for (name, rule) in [
+        ("cluster", "unsafe-delete"),
+        ("aws-cluster", "delete-order"),
+        ("deployment", "protected"),
+        ("template", "in-use"),
+        ("namespace", "holds-clusters"),
+    ] {
+        let request = delete(&object(name)).without_api();
+        request.send().refused(rule, "").code(503).says("could not check: the API server is gone");
+        request.under("mode: warn").send().warned(rule, "");
+    }
+    delete(&object("cluster").labelled(MARK, "true")).without_api().send().refused("protected", "").code(403);
+}

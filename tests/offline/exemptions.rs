@@ -1,0 +1,75 @@
+//! The guard never blocks the lifecycle.
+
+use testbed::fixtures::{Edit, object};
+use testbed::{CAPA, CAPI};
+
+use crate::admission::{create, delete, edit, update};
+
+const COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
+const SWEEPER: &str = "system:serviceaccount:kube-system:namespace-controller";
+const LEAVING: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+#[test]
+fn only_protection_and_order_bind_controllers() {
+    let [cluster, aws, template, deployment] = ["cluster", "aws-cluster", "template", "deployment"].map(object);
+    let protected = cluster.labelled("capi-guard.dev/protected", "true");
+    for (user, by_protection, by_order) in [
+        (CAPI, true, false),
+        (COLLECTOR, true, true),
+        ("system:kube-controller-manager", true, true),
+        (SWEEPER, false, true),
+    ] {
+        for (object, rule, is_bound) in [(&protected, "protected", by_protection), (&aws, "delete-order", by_order)] {
+            let answer = delete(object).among(&[&cluster]).by(user).send();
+            if is_bound {
+                answer.refused(rule, "")
+            } else {
+                answer.admitted()
+            };
+        }
+        delete(&template).among(&[&deployment]).by(user).send().admitted();
+        delete(&deployment).among(&[&protected]).by(user).send().admitted();
+    }
+}
+
+#[test]
+fn a_provider_in_another_namespace_can_provision_and_can_be_listed() {
+    let user = CAPA.replace("capa-system", "giantswarm");
+    let planned = object("aws-cluster").with("spec: {controlPlaneEndpoint: null, network: null}");
+    update(&planned, &object("aws-cluster")).by(&user).send().admitted();
+    let correction = edit(&object("aws-cluster"), "spec: {network: {vpc: {cidrBlock: 10.0.0.0/17}}}").by(&user);
+    correction.send().refused("immutable-field", "spec.network.vpc.cidrBlock");
+    correction.under(&format!("controllers: ['{user}']")).send().admitted();
+}
+
+#[test]
+fn every_step_of_a_move_passes_while_the_cluster_is_paused() {
+    let cluster = object("cluster").labelled("capi-guard.dev/protected", "true");
+    let paused = cluster.with("spec: {paused: true}");
+    let aws = object("aws-cluster").labelled("cluster.x-k8s.io/cluster-name", "shop");
+    for stored in [&aws, &object("deployment"), &paused] {
+        let stored = stored
+            .with("metadata: {finalizers: [awscluster.infrastructure.cluster.x-k8s.io, cluster.cluster.x-k8s.io]}");
+        let marked = stored.with("metadata: {annotations: null}").annotated(LEAVING, "");
+        update(&stored, &marked).among(&[&paused]).send().admitted().stores(&marked);
+        delete(&marked).among(&[&paused]).send().admitted();
+        edit(&marked.terminating(), "metadata: {finalizers: []}").among(&[&paused, &aws]).send().admitted();
+    }
+    delete(&aws.annotated(LEAVING, "")).among(&[&cluster]).send().refused("delete-order", "");
+    delete(&cluster.annotated(LEAVING, "")).send().refused("protected", "");
+}
+
+#[test]
+fn what_arrives_is_warned_of_and_never_patched() {
+    let bare = object("cluster").with("metadata: {annotations: null}");
+    let moved = bare.with("{metadata: {finalizers: [cluster.cluster.x-k8s.io]}, spec: {paused: true}}");
+    for arriving in [moved, bare.labelled("velero.io/restore-name", "monday")] {
+        let owner = r#"metadata.annotations["capi-guard.dev/owner"]"#;
+        create(&arriving).send().warned("required-annotation", owner).stores(&arriving);
+    }
+    let flawed = object("new-aws-cluster").with("spec: {bastion: {allowedCIDRBlocks: [x]}}");
+    let owned =
+        flawed.with("metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: shop}]}");
+    create(&owned).send().warned("invalid-value", "spec.bastion.allowedCIDRBlocks[0]");
+    create(&flawed).send().refused("invalid-value", "spec.bastion.allowedCIDRBlocks[0]");
+}

@@ -1,0 +1,71 @@
+//! The policy file.
+
+use capi_guard::policy::{self, Level, Policy};
+
+use crate::run;
+
+fn keys(policy: &Policy) -> Vec<&str> {
+    policy.annotations.iter().map(|entry| entry.key()).collect()
+}
+
+#[test]
+fn a_given_key_replaces_its_default() {
+    for text in [policy::DEFAULT, "", "# nothing\n", "---\n", "mode: warn"] {
+        assert_eq!(keys(&Policy::parse(text).unwrap()), ["capi-guard.dev/owner"], "{text}");
+    }
+    assert_eq!(keys(&Policy::parse("annotations: [{key: a}]").unwrap()), ["a"]);
+    for text in ["annotations: []", "annotations:\n#  - key: a\nrules:\nprotect:\n  marks:\ncontrollers:\n"] {
+        assert_eq!(keys(&Policy::parse(text).unwrap()), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn off_is_off_however_yaml_writes_it() {
+    for word in ["off", "'off'", "false"] {
+        assert_eq!(Policy::parse(&format!("rules:\n  in-use: {word}")).unwrap().level("in-use"), Level::Off);
+    }
+}
+
+#[test]
+fn a_mistake_has_its_line_and_the_nearest_name() {
+    for (text, line, said) in [
+        ("mode: deny\nanotations: []", 2, r#"did you mean "annotations""#),
+        ("mode: wran", 1, r#"did you mean "warn""#),
+        ("rules:\n  in-use: warn\n  delete_order: off", 3, r#"did you mean "delete-order""#),
+        ("annotations:\n- key: a\n  kinds: [awscluster]", 3, r#"did you mean "AWSCluster""#),
+        ("annotations:\n- key: a\n  default: {fromuser: true}", 3, r#"did you mean "fromUser""#),
+        ("annotations:\n- key: a\n  pattern: '('", 3, "unclosed group"),
+        ("annotations:\n- key: a b", 2, "no label or annotation key"),
+        ("annotations:\n- {key: a, oneOf: [x], default: {value: z}}", 2, r#"must be one of "x""#),
+        ("immutable:\n- {kind: Cluster, path: status.phase}", 2, "valid: spec"),
+        ("immutable:\n- {kind: Cluster, path: metadata.labels.a.b}", 2, "a key with dots"),
+        ("protect:\n  crds: [widgets]", 2, "no CRD's name"),
+        ("apiVersion: capi-guard.dev/v2", 1, r#"did you mean "capi-guard.dev/v1""#),
+        ("mode: deny\nmode: warn", 2, "duplicate"),
+        ("mode: deny\n---\nmode: warn", 3, "document"),
+    ] {
+        let error = Policy::parse(text).unwrap_err();
+        assert!(error.line == line && error.message.contains(said), "{text}: {error}");
+    }
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_is_saved() {
+    let clean = "mode: warn\ncontrollers:\n  - zoë\n";
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let print = |file: &[u8]| run("webhook-config --service a/b --policy p.yaml", &[("p.yaml", file)], "");
+    let expected = print(clean.as_bytes()).ok().says("zoë").says("Ignore").stdout;
+    for saved in [
+        clean.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{clean}").into_bytes(),
+        format!("---\n# ours\n{clean}---\n").into_bytes(),
+        r#"{"mode": "warn", "controllers": ["zo\u00eb"]}"#.into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        assert_eq!(print(&saved).ok().stdout, expected);
+    }
+    print(b"mode: warn\ncontrollers: [zo\xeb]").exits(2).says("line 2 is not UTF-8");
+    print(&[b'#'; (1 << 20) + 1]).exits(2).says("limit of 1 MiB");
+}

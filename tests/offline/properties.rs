@@ -1,0 +1,169 @@
+//! The promises, on seeded random objects.
+
+use std::collections::HashSet;
+
+use capi_guard::engine::EXEMPT_USERS;
+use capi_guard::object::{Json, patch};
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use testbed::fixtures::{Edit, Fixture, object};
+
+use crate::admission::{Answer, create, delete, update};
+
+/// Lets the repair through, whatever else is wrong.
+const ONLY_REPAIRS: &str =
+    "rules: {immutable-field: off, provisioned-subnet: off, invalid-value: off, network-layout: off}";
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let words = select(&["", "a", "subnet-0a", "10.0.0.0/16", "::/0", "é\n\"$(x)'", "disabled"][..]);
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        (-1..2).prop_map(Value::from),
+        words.prop_map(Value::from)
+    ];
+    let keys = || select(&["id", "name", "kind", "cidrBlock", "a/b", "~", "~1", "", "0"][..]);
+    leaf.prop_recursive(3, 16, 4, move |inner| {
+        prop_oneof![
+            vec(inner.clone(), 0..4).prop_map(Value::from),
+            btree_map(keys(), inner, 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
+    let keys =
+        value.as_object().into_iter().flatten().map(|(key, child)| (key.replace('~', "~0").replace('/', "~1"), child));
+    let indexes = value.as_array().into_iter().flatten().enumerate().map(|(index, child)| (index.to_string(), child));
+    keys.chain(indexes).for_each(|(step, child)| pointers(child, format!("{at}/{step}"), found));
+    found.push(at);
+}
+
+/// A fixture's old and new object, with any JSON put in a few places of each.
+fn damaged_pair() -> impl Strategy<Value = [Value; 2]> {
+    let pair = |fixture: Fixture| [fixture.old().unwrap_or(fixture.requested()), fixture.requested()];
+    let pairs: Vec<_> = Fixture::all().into_iter().map(pair).collect();
+    (select(pairs), vec((0..2_usize, any::<Index>(), any_json()), 0..6)).prop_map(|(mut pair, edits)| {
+        for (side, place, value) in edits {
+            let mut places = Vec::new();
+            ["spec", "metadata"].iter().for_each(|key| pointers(&pair[side][key], format!("/{key}"), &mut places));
+            *pair[side].pointer_mut(place.get::<String>(&places)).unwrap() = value;
+        }
+        pair
+    })
+}
+
+/// Few values, so that entries often match each other.
+fn subnet() -> impl Strategy<Value = Value> {
+    let field = |key: &'static str, values: &'static [&'static str]| {
+        proptest::option::of(select(values).prop_map(move |value| (key, Value::from(value))))
+    };
+    let fields = [
+        field("id", &["", "a", "b", "c", "subnet-1", "subnet-2"]),
+        field("resourceID", &["", "subnet-1", "subnet-2", "subnet-3"]),
+        field("cidrBlock", &["", "10.0.0.0/24", "10.0.1.0/24", "10.0.2.0/24", "10.0.0.0/23"]),
+        field("availabilityZone", &["eu-west-1a", "eu-west-1b", "us-east-1a"]),
+        field("routeTableId", &["", "rtb-1"]),
+        field("unknown/~field", &["", "x", "y"]),
+    ];
+    (fields, any::<bool>()).prop_map(|(fields, public)| {
+        Value::from_iter(fields.into_iter().flatten().chain([("isPublic", public.into())]))
+    })
+}
+
+fn aws_cluster() -> impl Strategy<Value = Value> {
+    let vpc = select(
+        &["null", "{id: ''}", "{id: vpc-1, tags: {a/b~: c}}", "{id: vpc-2, cidrBlock: 10.0.0.0/16, unknown: x}"][..],
+    );
+    (vpc, vec(subnet(), 0..5)).prop_map(|(vpc, subnets)| {
+        let mut cluster = object("new-aws-cluster").as_v1beta1().with(&format!("spec: {{network: {{vpc: {vpc}}}}}"));
+        *subnets_of(&mut cluster) = subnets.into();
+        cluster
+    })
+}
+
+fn subnets_of(cluster: &mut Value) -> &mut Value {
+    &mut cluster["spec"]["network"]["subnets"]
+}
+
+fn shared_ids(cluster: &Value) -> usize {
+    let subnets = cluster["spec"]["network"]["subnets"].as_array().unwrap();
+    let repeats = |key| {
+        let ids: Vec<_> =
+            subnets.iter().filter_map(|subnet| subnet[key].as_str()).filter(|id| !id.is_empty()).collect();
+        ids.len() - HashSet::<&str>::from_iter(ids).len()
+    };
+    repeats("id") + repeats("resourceID")
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn an_unchanged_update_passes([old, _] in damaged_pair(), network in aws_cluster()) {
+        for stored in [old, network] {
+            update(&stored, &stored).without_api().send().admitted().stores(&stored);
+        }
+    }
+
+    #[test]
+    fn a_controller_is_never_refused_or_patched([old, new] in damaged_pair(), (user, _) in select(EXEMPT_USERS)) {
+        for request in [update(&old, &new), create(&new)] {
+            request.by(user).without_api().send().admitted().stores(&new);
+        }
+    }
+
+    #[test]
+    fn any_json_gets_an_answer_of_whole_lines([old, new] in damaged_pair(), anything in any_json()) {
+        let wholly = [update(&old, &new).set("object", anything.clone()), delete(&old).set("oldObject", anything)];
+        for request in [update(&old, &new), create(&new), delete(&old)].into_iter().chain(wholly) {
+            let answer = request.among(&[&old, &new]).send();
+            prop_assert_eq!(answer.is_allowed(), answer.refusals().is_empty());
+            prop_assert_eq!(answer.warned_of().len(), answer.warnings.concat().matches("[capi-guard/").count());
+            prop_assert!(!answer.warnings.concat().contains('\n'));
+        }
+    }
+
+    #[test]
+    fn a_repair_fills_only_blanks_of_known_fields_in_one_pass(old in aws_cluster(), new in aws_cluster()) {
+        let repaired = update(&old, &new).under(ONLY_REPAIRS).mutate().object;
+        for operation in json_patch::diff(&new, &repaired).iter() {
+            let path = operation.path().as_str();
+            let is_whole_list = subnets_of(&mut new.clone()) == &json!([]) && path.contains("/subnets/");
+            let was_blank = new.pointer(path).is_none_or(|was| *was == "" || *was == false);
+            prop_assert!(was_blank && (is_whole_list || !path.contains("unknown")), "{path}");
+        }
+        prop_assert_eq!(&repaired["spec"]["network"]["vpc"]["unknown"], &new["spec"]["network"]["vpc"]["unknown"]);
+        prop_assert!(shared_ids(&repaired) <= shared_ids(&new).max(shared_ids(&old)));
+        if shared_ids(&old) == 0 {
+            update(&old, &repaired).under(ONLY_REPAIRS).mutate().admitted().stores(&repaired);
+        }
+    }
+
+    #[test]
+    fn a_patch_turns_one_value_into_the_other(mut from in any_json(), to in any_json()) {
+        let [before, after] = [&from, &to].map(|value| serde_json::from_value::<Json>(value.clone()).unwrap());
+        json_patch::patch(&mut from, &patch::between(&before, &after)).unwrap();
+        prop_assert_eq!(from, to);
+    }
+
+    #[test]
+    fn reordering_subnets_never_changes_a_verdict(old in aws_cluster(), new in aws_cluster(), turns in [0..5_usize, 0..5]) {
+        let reordered = |cluster: &Value, turn: usize| {
+            let mut cluster = cluster.clone();
+            let subnets = subnets_of(&mut cluster).as_array_mut().unwrap();
+            subnets.reverse();
+            let length = subnets.len();
+            subnets.rotate_left(turn.min(length));
+            cluster
+        };
+        let rules = |answer: Answer| answer.refusals().iter().map(|(rule, _)| (*rule).to_owned()).collect::<HashSet<_>>();
+        let requests = [update(&old, &new), update(&reordered(&old, turns[0]), &reordered(&new, turns[1]))];
+        prop_assert_eq!(rules(requests[0].send()), rules(requests[1].send()));
+        prop_assert_eq!(rules(requests[0].validate()), rules(requests[1].validate()));
+        update(&old, &reordered(&old, turns[0])).send().admitted();
+    }
+}

@@ -1,0 +1,127 @@
+//! The objects and the creates and updates of `tests/fixtures`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const RULES: [&str; 5] =
+    ["immutable-field", "immutable-template", "provisioned-subnet", "invalid-value", "network-layout"];
+
+/// A request, and the fields that its file's rule refuses or warns of where nothing is repaired.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fixture {
+    #[serde(skip)]
+    pub rule: &'static str,
+    pub case: String,
+    of: String,
+    stored: Value,
+    create: Value,
+    update: Value,
+    pub refused: Vec<String>,
+    pub warned: Vec<String>,
+    /// The lock that this change comes close to.
+    pub spares: String,
+    pub says: String,
+}
+
+impl Fixture {
+    pub fn all() -> Vec<Self> {
+        let of_rule = |rule| {
+            let listed: Vec<Self> =
+                serde_saphyr::from_str(&crate::read(&format!("tests/fixtures/{rule}.yaml"))).unwrap();
+            listed.into_iter().map(move |fixture| Self { rule, ..fixture })
+        };
+        RULES.into_iter().flat_map(of_rule).collect()
+    }
+
+    pub fn old(&self) -> Option<Value> {
+        self.create.is_null().then(|| merged(object(&self.of), &self.stored))
+    }
+
+    pub fn requested(&self) -> Value {
+        self.old().map_or_else(|| merged(object(&self.of), &self.create), |old| merged(old, &self.update))
+    }
+}
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub fn object(name: &str) -> Value {
+    static OBJECTS: LazyLock<Value> = LazyLock::new(|| yaml(&crate::read("tests/fixtures/objects.yaml")));
+    OBJECTS.get(name).unwrap_or_else(|| panic!("no object {name}")).clone()
+}
+
+fn merged(mut value: Value, patch: &Value) -> Value {
+    if !patch.is_null() {
+        json_patch::merge(&mut value, patch);
+    }
+    value
+}
+
+/// Changed copies of an object.
+pub trait Edit {
+    /// After a JSON merge patch, written as YAML.
+    fn with(&self, patch: &str) -> Value;
+    fn annotated(&self, key: &str, value: &str) -> Value;
+    fn labelled(&self, key: &str, value: &str) -> Value;
+    fn terminating(&self) -> Value;
+    fn as_v1beta1(&self) -> Value;
+}
+
+impl Edit for Value {
+    fn with(&self, patch: &str) -> Value {
+        merged(self.clone(), &yaml(patch))
+    }
+
+    fn annotated(&self, key: &str, value: &str) -> Value {
+        merged(self.clone(), &json!({"metadata": {"annotations": {key: value}}}))
+    }
+
+    fn labelled(&self, key: &str, value: &str) -> Value {
+        merged(self.clone(), &json!({"metadata": {"labels": {key: value}}}))
+    }
+
+    fn terminating(&self) -> Value {
+        self.with("metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}")
+    }
+
+    fn as_v1beta1(&self) -> Value {
+        let text = self.to_string().replace("/v1beta2", "/v1beta1");
+        let text = ["infrastructure", "controlplane"].iter().fold(text, |text, group| {
+            let group = format!("{group}.cluster.x-k8s.io");
+            text.replace(&format!(r#""apiGroup":"{group}""#), &format!(r#""apiVersion":"{group}/v1beta1""#))
+        });
+        serde_json::from_str(&text).unwrap()
+    }
+}
+
+/// An AdmissionReview by a person. The operation follows from which of the objects is null.
+pub fn review(old: &Value, new: &Value) -> Value {
+    let (operation, subject) = match (old, new) {
+        (Value::Null, _) => ("CREATE", new),
+        (_, Value::Null) => ("DELETE", old),
+        _ => ("UPDATE", old),
+    };
+    let (group, version) = subject["apiVersion"].as_str().unwrap().rsplit_once('/').unwrap_or(("", "v1"));
+    let request = json!({
+        "uid": "review-1",
+        "kind": {"group": group, "version": version, "kind": subject["kind"]},
+        "operation": operation,
+        "userInfo": {"username": crate::PERSON},
+        "object": new,
+        "oldObject": old,
+    });
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+}
+
+/// A provisioned AWSCluster with this many subnets, none of which overlap.
+pub fn with_subnets(count: u32) -> Value {
+    let subnet = |index: u32| {
+        let range = format!("{}/28", std::net::Ipv4Addr::from((10 << 24) + (index << 4)));
+        json!({"id": format!("net-{index}"), "resourceID": format!("subnet-{index:x}"), "cidrBlock": range, "availabilityZone": "eu-west-1a"})
+    };
+    merged(object("aws-cluster"), &json!({"spec": {"network": {"subnets": Value::from_iter((0..count).map(subnet))}}}))
+}
