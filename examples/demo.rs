@@ -60,9 +60,9 @@ async fn main() -> Result<()> {
         "kubectl apply -f cluster.yaml",
         0,
     )?;
-    cluster.register(&guard.webhook_config(guard.port, &["--validating-only"]));
+    cluster.register(&guard.registration(&["--validating-only"]));
     show("Registered with --validating-only, the guard refuses that instead.", "kubectl apply -f cluster.yaml", 1)?;
-    cluster.register(&guard.webhook_config(guard.port, &[]));
+    cluster.register(&guard.registration(&[]));
     show("The AWSCluster cannot be deleted from under its Cluster.", "kubectl delete awscluster demo", 1)?;
 
     if options.keep {

@@ -47,4 +47,3 @@ metadata:
     app.kubernetes.io/name: capi-guard
 spec:
   ca: {secretName: capi-guard-ca}
-

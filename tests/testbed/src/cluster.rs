@@ -182,8 +182,17 @@ impl Cluster {
     /// Starts the guard and registers it.
     pub fn guard(&self, policy: &str) -> Guard {
         let guard = Guard::start(&self.binary, self.guard_setup(policy));
-        self.register(&guard.webhook_config(guard.port, &[]));
+        self.register(&guard.registration(&[]));
         guard
+    }
+
+    /// Points the guard's Service at loopback, and returns the registration that goes through it to `port`.
+    /// kube-apiserver then speaks HTTP/1.1, as it does in a real cluster.
+    pub fn through_service(&self, guard: &Guard, port: u16) -> String {
+        self.sh("kubectl delete service capi-guard -n capi-guard --ignore-not-found
+             kubectl create service externalname capi-guard -n capi-guard --external-name localhost")
+            .ok();
+        guard.webhook_config(&["--service=capi-guard/capi-guard"]).replace("port: 443", &format!("port: {port}"))
     }
 
     /// Replaces both webhook configurations, and waits until kube-apiserver goes by the new ones.

@@ -116,13 +116,15 @@ impl Guard {
         kib.unwrap().parse::<f64>().unwrap() / 1024.0
     }
 
-    /// What registers this guard, or something on another port that leads to it.
-    pub fn webhook_config(&self, port: u16, flags: &[&str]) -> String {
+    /// What registers this guard by its URL.
+    pub fn registration(&self, flags: &[&str]) -> String {
+        self.webhook_config(&[&[&*format!("--url=https://127.0.0.1:{}", self.port)], flags].concat())
+    }
+
+    pub(crate) fn webhook_config(&self, flags: &[&str]) -> String {
         let mut command = Command::new(&self.binary);
-        command
-            .args(["webhook-config", "--ca-file=ca.crt", "--policy=policy.yaml"])
-            .arg(format!("--url=https://127.0.0.1:{port}"));
-        Output::of(command.args(flags).current_dir(&self.folder), "").ok().stdout
+        command.args(["webhook-config", "--ca-file=ca.crt", "--policy=policy.yaml"]).args(flags);
+        Output::of(command.current_dir(&self.folder), "").ok().stdout
     }
 }
 

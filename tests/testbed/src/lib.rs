@@ -1,16 +1,19 @@
 //! A real control plane and a running guard on loopback. Everything stops when it is dropped, and
 //! anything unexpected panics.
 
+mod balancer;
 mod cluster;
 pub mod fixtures;
 mod guard;
 mod http;
+pub mod manual;
 mod pki;
 mod process;
 pub mod stand_in;
 
 use std::path::PathBuf;
 
+pub use balancer::Balancer;
 pub use cluster::{CAPA, CAPI, Cluster, Crds, KCP, PERSON};
 pub use guard::{Guard, GuardSetup};
 pub use http::{Client, Reply};

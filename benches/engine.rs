@@ -1,0 +1,45 @@
+//! One review from its bytes to its answer, with no socket.
+#![cfg(test)]
+
+use std::hint::black_box;
+
+use capi_guard::engine::{self, Stage};
+use capi_guard::facts::Facts;
+use capi_guard::object::Json;
+use capi_guard::policy::Policy;
+use capi_guard::serve::{Response, Review};
+use criterion::{Criterion, criterion_group, criterion_main};
+use serde_json::Value;
+use testbed::fixtures::{Edit, review, with_subnets};
+
+fn reviews(criterion: &mut Criterion) {
+    let policy = Policy::built_in();
+    let (usual, huge) = (with_subnets(6), with_subnets(20_000));
+    for (name, old, new) in [
+        ("admitted", &usual, usual.with("spec: {sshKeyName: ops}")),
+        ("refused", &usual, usual.with("spec: {network: {vpc: {id: vpc-0b2}}}")),
+        ("repaired", &usual, usual.with("spec: {network: {vpc: {id: ''}, subnets: []}}")),
+        ("20000 subnets, one removed", &huge, with_subnets(19_999)),
+    ] {
+        let body = review(old, &new).to_string();
+        criterion.bench_function(name, |bencher| {
+            bencher.iter(|| {
+                let review = Review::parse(black_box(body.as_bytes())).unwrap();
+                let change = review.change(jiff::Timestamp::UNIX_EPOCH).unwrap();
+                let verdict = engine::judge(change, &policy, &Facts::default(), Stage::Mutate);
+                Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap()
+            });
+        });
+    }
+}
+
+/// What the project's own JSON type is for.
+fn values(criterion: &mut Criterion) {
+    let text = with_subnets(6).to_string();
+    criterion.bench_function("parse as Json", |bencher| bencher.iter(|| serde_json::from_str::<Json>(&text)));
+    criterion
+        .bench_function("parse as serde_json::Value", |bencher| bencher.iter(|| serde_json::from_str::<Value>(&text)));
+}
+
+criterion_group!(benches, reviews, values);
+criterion_main!(benches);

@@ -1,0 +1,22 @@
+//! Any text is a path or an error of one line, and a plain path reads back as it prints.
+#![no_main]
+
+use capi_guard::object::{FieldPath, Step};
+use capi_guard::policy::Policy;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    match text.parse::<FieldPath>() {
+        Err(error) => assert!(!error.to_string().contains(char::is_control)),
+        Ok(path) => {
+            // Messages shorten and escape other keys.
+            let is_plain =
+                |key: &str| key.len() <= 100 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+            if path.0.iter().all(|step| !matches!(step, Step::Key(key) if !is_plain(key))) {
+                assert_eq!(path.to_string().parse().as_ref(), Ok(&path));
+            }
+        }
+    }
+    if let Err(error) = Policy::parse(&format!("immutable:\n- kind: Cluster\n  path: {text}")) {
+        assert!(!error.to_string().contains(char::is_control), "{error}");
+    }
+});

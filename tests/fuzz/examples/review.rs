@@ -1,0 +1,41 @@
+//! Any body gets an error or a short answer that keeps the promises.
+#![no_main]
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use capi_guard::engine::{self, Stage};
+use capi_guard::lookup::{self, Snapshot};
+use capi_guard::object::Object;
+use capi_guard::policy::Policy;
+use capi_guard::serve::{Response, Review};
+use testbed::fixtures::{Edit, object};
+use tokio::runtime::{Builder, Runtime};
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+static POLICY: LazyLock<Policy> =
+    LazyLock::new(|| Policy::parse(&testbed::manual::blocks("docs/policy.md", "", "yaml").concat()).unwrap());
+static OTHERS: LazyLock<Snapshot<'_>> = LazyLock::new(|| {
+    let mut snapshot = Snapshot::new(None, None);
+    for live in ["cluster", "aws-cluster", "control-plane", "deployment", "machine", "namespace"].map(object) {
+        for stored in [live.with("metadata: {namespace: lab}").terminating(), live.labelled("env", "prod")] {
+            snapshot.put(Arc::new(Object::new(serde_json::from_value(stored).unwrap())));
+        }
+    }
+    snapshot
+});
+
+libfuzzer_sys::fuzz_target!(|body: &[u8]| {
+    let Ok(review) = Review::parse(body) else { return };
+    let Some(change) = review.change(jiff::Timestamp::constant(1_893_499_200, 0)) else { return };
+    for stage in [Stage::Mutate, Stage::Validate] {
+        let judge = |facts: &_| engine::judge(change, &POLICY, facts, stage);
+        let verdict = RUNTIME.block_on(lookup::settle(&*OTHERS, Duration::from_secs(60), judge));
+        let refusals = verdict.refusal_lines(&change).into_iter().map(|line| line.to_string());
+        for line in refusals.chain(verdict.warnings(&change)) {
+            assert!(!line.contains(char::is_control) && line.matches("[capi-guard/").count() == 1, "{line}");
+            assert!(!line.contains("is immutable") && !line.contains("immutable field"), "{line}");
+        }
+        assert!(Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap().len() < 1 << 20);
+    }
+});

@@ -1,0 +1,27 @@
+//! Writes the inputs that the fuzzers start from into `review/` and `path/`.
+
+use std::fs;
+
+use serde_json::Value;
+use testbed::fixtures::{Edit, Fixture, object, review};
+
+fn main() -> std::io::Result<()> {
+    let fixtures = Fixture::all();
+    let writes = fixtures.iter().map(|fixture| review(&fixture.old().unwrap_or_default(), &fixture.requested()));
+    let names = ["cluster", "aws-cluster", "template", "control-plane", "deployment", "identity", "namespace", "crd"];
+    let others = names.map(object).into_iter().flat_map(|plain| {
+        let marked = plain
+            .annotated("capi-guard.dev/override", "in-use@2030-01-01T13:00:00Z")
+            .annotated("clusterctl.cluster.x-k8s.io/delete-for-move", "")
+            .annotated("example.com/network-mode", "Shared")
+            .with("{metadata: {finalizers: [cluster.cluster.x-k8s.io]}, spec: {paused: true}}");
+        [review(&plain, &Value::Null), review(&marked, &Value::Null), review(&marked.terminating(), &plain)]
+    });
+    for (index, review) in writes.chain(others).enumerate() {
+        fs::write(format!("review/seed-{index}"), review.to_string())?;
+    }
+    for (index, field) in fixtures.iter().flat_map(|fixture| &fixture.refused).enumerate() {
+        fs::write(format!("path/seed-{index}"), field)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! What Helm renders from the chart.
+
+use std::process::Command;
+
+use capi_guard::cli::Cli;
+use capi_guard::policy::Policy;
+use capi_guard::registration::{Registration, Target};
+use capi_guard::rules;
+use clap::Parser;
+use serde_json::{Value, json};
+use testbed::fixtures::yaml;
+use testbed::manual::blocks;
+use testbed::{Output, repo};
+
+fn template(namespace: &str, values: &Value, flags: &[&str]) -> Output {
+    let mut helm = Command::new("helm");
+    helm.args(["template", "capi-guard", "-n", namespace, "-f", "-"]).arg(repo("manifests/chart")).args(flags);
+    Output::of(helm.env("KUBECONFIG", "no-kubeconfig"), values.to_string())
+}
+
+fn rendered(values: &Value) -> impl Fn(&str) -> Value + use<> {
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&template("guard", values, &[]).ok().stdout).unwrap();
+    move |kind| objects.iter().find(|object| object["kind"] == kind).cloned().unwrap_or_default()
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn the_plain_manifests_are_its_defaults() {
+    for file in ["certificate.yaml", "rbac.yaml", "server.yaml", "webhooks.yaml"] {
+        let text = template("capi-guard", &json!({}), &["-s", &format!("templates/{file}")]).ok().stdout;
+        // Releases of Helm differ in their blank lines.
+        let lines: String = text.split_inclusive('\n').filter(|line| *line != "\n").collect();
+        testbed::assert_generated(&format!("manifests/{file}"), &lines);
+    }
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn its_hooks_are_those_of_webhook_config() {
+    let all_off = json!({"rules": Value::from_iter(rules::ALL.iter().map(|rule| (rule.id, "off")))});
+    for (policy, validating_only) in [
+        (json!({}), false),
+        (json!({"mode": "warn"}), true),
+        (yaml(&blocks("docs/policy.md", "", "yaml").concat()), false),
+        (yaml("rules: {holds-clusters: off, delete-order: 'off', in-use: warn}"), false),
+        (json!({"controllers": ["o'brien <\"&\\> zoë: #x"]}), false),
+        (all_off, false),
+    ] {
+        let of_kind = rendered(&json!({"policy": policy, "validatingOnly": validating_only}));
+        let mounted = Policy::parse(of_kind("ConfigMap")["data"]["policy.yaml"].as_str().unwrap()).unwrap();
+        assert_eq!(format!("{mounted:?}").replace("Some(V1)", "None").replace("Some(Policy)", "None"), {
+            let mut bare = policy.clone();
+            bare.as_object_mut().unwrap().retain(|key, _| key != "apiVersion" && key != "kind");
+            format!("{:?}", Policy::parse(&bare.to_string()).unwrap())
+        });
+        let target = Target::Service { namespace: "guard".into(), name: "capi-guard".into() };
+        let mut expected = Registration { target, ca_pem: None, validating_only }.configurations(&mounted);
+        expected.resize(2, Value::Null);
+        assert_eq!(["Validating", "Mutating"].map(|kind| of_kind(&format!("{kind}WebhookConfiguration"))), *expected);
+    }
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn its_service_leads_to_a_server_that_understands_its_flags() {
+    let of_kind = rendered(&yaml("{tls: {clientCASecretName: callers}, ipv6: true}"));
+    let pod = &of_kind("Deployment")["spec"]["template"];
+    let container = &pod["spec"]["containers"][0];
+    let arguments: Vec<_> = container["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
+    Cli::try_parse_from([&["capi-guard"], &arguments[..]].concat()).unwrap();
+    let service = &of_kind("Service")["spec"];
+    assert_eq!(service["selector"], pod["metadata"]["labels"]);
+    assert_eq!(
+        service["ports"][0],
+        json!({"name": "webhook", "port": 443, "targetPort": container["ports"][0]["name"]})
+    );
+    assert!(arguments.contains(&&*format!("--listen=[::]:{}", container["ports"][0]["containerPort"])));
+    let mounts = container["volumeMounts"].as_array().unwrap();
+    for (_, file) in arguments.iter().filter_map(|word| word.split_once("=/")) {
+        assert!(
+            mounts.iter().any(|mount| mount["mountPath"] == format!("/{}", file.rsplit_once('/').unwrap().0)),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn its_role_reads_what_the_rules_read_and_no_more() {
+    let role = rendered(&yaml("policy: {protect: {crds: [widgets.example.com]}}"))("ClusterRole");
+    let grants = role["rules"].as_array().unwrap();
+    let has = |list: &Value, item: &str| list.as_array().unwrap().iter().any(|one| one == item || one == "*");
+    let may_list = |group: &str, plural: &str| {
+        grants.iter().any(|grant| has(&grant["apiGroups"], group) && has(&grant["resources"], plural))
+    };
+    assert!(rules::ALL.iter().flat_map(|rule| rule.reads).all(|kind| may_list(&kind.group, &kind.plural)));
+    assert!(may_list("example.com", "widgets") && !may_list("", "secrets"));
+    assert!(grants.iter().all(|grant| grant["verbs"] == json!(["list"]) || grant["verbs"] == json!(["get"])));
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
+    for (values, said) in [
+        ("replica: 3", "replica"),
+        ("policy: {rules: {in-uze: warn}}", "in-uze"),
+        ("tls: {secretName: own}", "needs a CA"),
+    ] {
+        template("guard", &yaml(values), &[]).exits(1).says(said);
+    }
+    template("guard", &json!({}), &[]).ok().hides("cluster.x-k8s.io/provider").hides("clusterctl.cluster.x-k8s.io:");
+}

@@ -1,0 +1,19 @@
+//! The README's first command.
+
+use std::process::Command;
+
+use testbed::manual::{assert_shows, blocks};
+use testbed::{Output, repo};
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn it_prints_what_the_readme_shows_and_leaves_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut demo = Command::new(repo("scripts/demo"));
+    demo.env("TMPDIR", scratch.path()).env("KUBECONFIG", scratch.path().join("kubeconfig"));
+    let output = Output::of(&mut demo, "").ok().says("[capi-guard/required-annotation]").stdout;
+    for block in blocks("README.md", "", "console") {
+        assert_shows(&output, &block);
+    }
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 0);
+}

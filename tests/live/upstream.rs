@@ -1,0 +1,62 @@
+//! With upstream's own CRDs and CAPA's cluster templates.
+
+use testbed::{Crds, shared};
+
+use crate::{apply, start};
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn capas_templates_are_admitted_twice_with_no_warning() {
+    let cluster = start(Crds::Upstream(["capi-v1.10.10", "capa-v2.11.1"]));
+    let _guard = cluster.guard("");
+    std::os::unix::fs::symlink(shared("manifests"), cluster.path("templates")).unwrap();
+    for _ in 0..2 {
+        for command in ["capi-guard check -f templates", "capi-guard check --live -f templates"] {
+            cluster.sh(command).quiet().says("0 refusals, 0 warnings, 0 errors");
+        }
+        cluster.sh("kubectl apply -f templates/").quiet();
+    }
+    let owners =
+        cluster.sh(r"kubectl get clusters -A -o jsonpath='{.items[*].metadata.annotations.capi-guard\.dev/owner}'");
+    assert_eq!(owners.ok().stdout, ["dev"; 8].join(" "));
+    cluster.sh("kubectl get awsclusters,awsmachinetemplates,clusters -A -o yaml >dump.yaml").ok();
+    cluster.sh("capi-guard check -f templates --against dump.yaml").quiet().says("0 refusals, 0 warnings, 0 errors");
+    cluster.sh("capi-guard doctor").quiet().says("0 warnings");
+
+    for (edit, rule, field) in [
+        ("s/region: .*/region: ap-south-1/", "immutable-field", "spec.region"),
+        ("s/instanceType: .*/instanceType: c5.metal/", "immutable-template", "spec.template.spec.instanceType"),
+    ] {
+        cluster.sh(&format!("sed '{edit}' templates/default.yaml >edited.yaml")).ok();
+        cluster.sh("kubectl apply -f edited.yaml").refused(rule, field);
+        cluster.sh("capi-guard check --live -f edited.yaml").refused(rule, field).hides("the API server refuses");
+    }
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn check_live_reports_the_schemas_refusals_once() {
+    let cluster = start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"]));
+    let check = |spec: &str| {
+        let head =
+            "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: AWSCluster\nmetadata: {name: shop}\nspec:\n  ";
+        cluster.sh_with("capi-guard check --live -f -", &format!("{head}{spec}\n")).exits(1).says("1 refusal,")
+    };
+    check("controlPlaneLoadBalancer: {scheme: sideways}")
+        .says("spec.controlPlaneLoadBalancer.scheme")
+        .says("<stdin>:5:38");
+    check("regoin: eu-west-1").says(r#"unknown field "spec.regoin""#);
+    check("network: {subnets: [{cidrBlock: 10.0.0.0/24}]}").refused("invalid-value", "spec.network.subnets[0].id");
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn a_retried_create_is_harmless() {
+    apply::assert_a_retry_is_harmless_on_v1beta1(&start(Crds::Upstream(["capi-v1.10.10", "capa-v1.5.5"])));
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn forced_server_side_applies_settle() {
+    apply::assert_forced_applies_settle_on_v1beta2(&start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"])));
+}
