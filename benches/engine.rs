@@ -5,7 +5,8 @@ use std::hint::black_box;
 
 use capi_guard::engine::{self, Stage};
 use capi_guard::facts::Facts;
-use capi_guard::object::Json;
+use capi_guard::object::parse::Lean;
+use capi_guard::object::{Json, skim};
 use capi_guard::policy::Policy;
 use capi_guard::serve::{Response, Review};
 use criterion::{Criterion, criterion_group, criterion_main};
@@ -33,8 +34,13 @@ fn reviews(criterion: &mut Criterion) {
     }
 }
 
-/// What the project's own JSON type is for.
+/// What the project's own JSON type and deserializer are for.
 fn values(criterion: &mut Criterion) {
+    let (mut object, status) = (with_subnets(6), with_subnets(40));
+    object["status"] = status;
+    let text = object.to_string();
+    criterion.bench_function("Lean by skim", |bencher| bencher.iter(|| skim::from_slice::<Lean>(text.as_bytes())));
+    criterion.bench_function("Lean by serde_json", |bencher| bencher.iter(|| serde_json::from_str::<Lean>(&text)));
     let text = with_subnets(6).to_string();
     criterion.bench_function("parse as Json", |bencher| bencher.iter(|| serde_json::from_str::<Json>(&text)));
     criterion

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use crate::object::{Kind, kind};
+use crate::object::{Kind, kind, skim};
 use crate::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -68,7 +68,7 @@ impl Reply {
             let message = text::one_line(&self.status().message.unwrap_or_default());
             return Err(ApiError { code: Some(self.code), message: format!("{message} (HTTP {})", self.code) });
         }
-        serde_json::from_slice(&self.body).map_err(|error| ApiError::from_error(&error))
+        skim::from_slice(&self.body).map_err(|error| ApiError::from_error(&error))
     }
 }
 

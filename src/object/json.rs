@@ -28,6 +28,8 @@ pub enum Json {
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Map(Box<[Entry]>);
 
+const SMALL_MAP: usize = 16;
+
 pub static NULL: Json = Json::Null;
 
 impl Map {
@@ -56,7 +58,12 @@ impl Json {
     /// The value under `key`, where an explicit `null` differs from no entry.
     pub fn entry(&self, key: &str) -> Option<&Json> {
         let Self::Map(map) = self else { return None };
-        map.0.get(map.position(key).ok()?).map(|entry| &entry.1)
+        // Most keys differ in length, so in a small map this compares hardly any bytes.
+        let entry = match map.0.len() {
+            ..=SMALL_MAP => map.0.iter().find(|entry| entry.0.len() == key.len() && entry.0 == key),
+            _ => map.0.get(map.position(key).ok()?),
+        };
+        entry.map(|entry| &entry.1)
     }
 
     pub fn get(&self, key: &str) -> &Json {
@@ -65,7 +72,7 @@ impl Json {
 
     /// Follows keys that are joined by dots.
     pub fn at(&self, dotted: &str) -> &Json {
-        dotted.split('.').fold(self, Self::get)
+        dotted.split(['.']).try_fold(self, Self::entry).unwrap_or(&NULL)
     }
 
     pub fn as_text(&self) -> Option<&str> {

@@ -10,6 +10,8 @@ pub mod parse;
 pub mod patch;
 mod path;
 mod reference;
+mod scan;
+pub mod skim;
 pub mod subnet;
 
 use std::fmt;

@@ -1,12 +1,12 @@
 //! Builds [`Json`] from any serde format.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use compact_str::CompactString;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Number;
 
-use super::json::{Json, Map};
+use super::json::{Entry, Json, Map};
 
 /// With [`MAX_MAPS`], bounds the memory of one object from the network, which its length does not.
 pub const MAX_VALUES: usize = 500_000;
@@ -18,21 +18,32 @@ pub struct Lean(pub Json);
 
 impl<'de> Deserialize<'de> for Lean {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let left = &mut Allowance { values: MAX_VALUES, maps: MAX_MAPS };
-        Builder { place: Place::Top, left }.deserialize(input).map(Self)
+        build(input, Place::Top, MAX_VALUES, MAX_MAPS).map(Self)
     }
 }
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let left = &mut Allowance { values: usize::MAX, maps: usize::MAX };
-        Builder { place: Place::Elsewhere, left }.deserialize(input)
+        build(input, Place::Elsewhere, usize::MAX, usize::MAX)
     }
 }
 
-struct Allowance {
-    values: usize,
-    maps: usize,
+fn build<'de, D: Deserializer<'de>>(
+    input: D,
+    place: Place,
+    values_left: usize,
+    maps_left: usize,
+) -> Result<Json, D::Error> {
+    let work = &mut Work { values_left, maps_left, stack: Vec::with_capacity(20) };
+    Builder { key: "", place, work }.deserialize(input)?;
+    Ok(work.stack.pop().unwrap_or_default().1)
+}
+
+struct Work {
+    values_left: usize,
+    maps_left: usize,
+    /// The members of every open map and list, so that each is allocated once, when its size is known.
+    stack: Vec<Entry>,
 }
 
 fn spend<E: de::Error>(left: &mut usize) -> Result<(), E> {
@@ -49,77 +60,83 @@ enum Place {
     Elsewhere,
 }
 
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Reads one value onto the stack.
 struct Builder<'a> {
+    key: &'a str,
     place: Place,
-    left: &'a mut Allowance,
+    work: &'a mut Work,
 }
 
 impl Builder<'_> {
-    fn child(&mut self, place: Place) -> Builder<'_> {
-        Builder { place, left: self.left }
+    fn push<E>(self, value: Json) -> Result<(), E> {
+        self.work.stack.push((self.key.into(), value));
+        Ok(())
     }
 }
 
 impl<'de> DeserializeSeed<'de> for Builder<'_> {
-    type Value = Json;
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Json, D::Error> {
-        spend(&mut self.left.values)?;
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
+        spend(&mut self.work.values_left)?;
         input.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Builder<'_> {
-    type Value = Json;
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<Json, E> {
-        Ok(Json::Null)
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.push(Json::Null)
     }
 
-    fn visit_none<E>(self) -> Result<Json, E> {
-        Ok(Json::Null)
+    fn visit_none<E>(self) -> Result<(), E> {
+        self.push(Json::Null)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
-        Ok(Json::Bool(value))
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.push(Json::Bool(value))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Json, E> {
-        Ok(Json::Number(value.into()))
+    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+        self.push(Json::Number(value.into()))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Json, E> {
-        Ok(Json::Number(value.into()))
+    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+        self.push(Json::Number(value.into()))
     }
 
     /// Kubernetes reads 6443.0 as 6443.
-    fn visit_f64<E>(self, value: f64) -> Result<Json, E> {
+    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
         let whole = value as i64;
         let number = if whole as f64 == value { Some(whole.into()) } else { Number::from_f64(value) };
-        Ok(number.map_or(Json::Null, Json::Number))
+        self.push(number.map_or(Json::Null, Json::Number))
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Json, E> {
-        Ok(value.into())
+    fn visit_str<E>(self, value: &str) -> Result<(), E> {
+        self.push(value.into())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut input: A) -> Result<Json, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = input.next_element_seed(self.child(Place::Elsewhere))? {
-            items.push(item);
-        }
-        Ok(Json::List(items.into()))
+    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<(), A::Error> {
+        let start = self.work.stack.len();
+        while input.next_element_seed(Builder { key: "", place: Place::Elsewhere, work: self.work })?.is_some() {}
+        let items = self.work.stack.drain(start..).map(|(_, item)| item).collect();
+        self.push(Json::List(items))
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut input: A) -> Result<Json, A::Error> {
-        spend(&mut self.left.maps)?;
-        let mut entries = Vec::new();
-        while let Some(key) = input.next_key::<CompactString>()? {
-            let place = match (self.place, key.as_str()) {
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<(), A::Error> {
+        spend(&mut self.work.maps_left)?;
+        let start = self.work.stack.len();
+        while let Some(Key(key)) = input.next_key()? {
+            let place = match (self.place, &*key) {
                 (Place::Top, "status") | (Place::Metadata, "managedFields") => {
                     input.next_value::<IgnoredAny>()?;
                     continue;
@@ -127,9 +144,10 @@ impl<'de> Visitor<'de> for Builder<'_> {
                 (Place::Top, "metadata") => Place::Metadata,
                 _ => Place::Elsewhere,
             };
-            entries.push((key, input.next_value_seed(self.child(place))?));
+            input.next_value_seed(Builder { key: &key, place, work: self.work })?;
         }
-        Ok(Json::Map(Map::new(entries)))
+        let entries = self.work.stack.split_off(start);
+        self.push(Json::Map(Map::new(entries)))
     }
 }
 

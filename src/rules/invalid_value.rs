@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use super::locks::LOAD_BALANCERS;
 use super::{Case, Rule};
@@ -51,8 +52,11 @@ const GC_TASKS: [&str; 3] = ["load-balancer", "target-group", "security-group"];
 const LONGEST_LABEL_VALUE: usize = 63;
 
 fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
-    for field in CIDR_FIELDS {
-        ranges(field, field, &object.json, &mut Vec::new(), report);
+    static STEPS: LazyLock<Vec<Vec<&str>>> =
+        LazyLock::new(|| CIDR_FIELDS.iter().map(|field| field.split(['.', '[']).collect()).collect());
+    let indexes = &mut Vec::new();
+    for (field, steps) in CIDR_FIELDS.iter().zip(&*STEPS) {
+        ranges(field, steps, &object.json, indexes, report);
     }
     if object.kind == kind::CLUSTER {
         cluster_name(object.name(), report);
@@ -62,27 +66,28 @@ fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
     }
 }
 
-/// Checks the ranges at `rest`, the part of `field` that lies below `value`.
-fn ranges(field: &str, rest: &str, value: &Json, indexes: &mut Vec<usize>, report: Report<'_>) {
-    if let Some((list, rest)) = rest.split_once("[]") {
-        for (index, item) in value.at(list).items().iter().enumerate() {
-            indexes.push(index);
-            ranges(field, rest.trim_start_matches('.'), item, indexes, report);
-            indexes.pop();
+/// Checks the ranges at `steps`, the part of `field` that lies below `value`.
+fn ranges(field: &str, steps: &[&str], value: &Json, indexes: &mut Vec<usize>, report: Report<'_>) {
+    match (steps, value) {
+        (["]", rest @ ..], Json::List(items)) => {
+            for (index, item) in items.iter().enumerate() {
+                indexes.push(index);
+                ranges(field, rest, item, indexes, report);
+                indexes.pop();
+            }
         }
-        return;
-    }
-    // A blank field is unset, but a blank item of a list is a range that does not parse.
-    let range =
-        if rest.is_empty() { value.as_text() } else { value.at(rest).as_text().filter(|range| !range.is_empty()) };
-    if let Some(range) = range.filter(|range| cidr::parse(range).is_none()) {
-        let place =
-            indexes.iter().fold(field.to_owned(), |place, index| place.replacen("[]", &format!("[{index}]"), 1));
-        let text = format!(
-            "{} is no CIDR. Write an address and a prefix length, like 10.0.0.0/16 or fd00::/56.",
-            quoted(range)
-        );
-        report(Finding::at(place, text).known_as(field, range));
+        ([key, rest @ ..], Json::Map(_)) => ranges(field, rest, value.get(key), indexes, report),
+        // A blank field is unset, but a blank item of a list is a range that does not parse.
+        ([], Json::Text(range)) if cidr::parse(range).is_none() && (!range.is_empty() || field.ends_with("[]")) => {
+            let place =
+                indexes.iter().fold(field.to_owned(), |place, index| place.replacen("[]", &format!("[{index}]"), 1));
+            let text = format!(
+                "{} is no CIDR. Write an address and a prefix length, like 10.0.0.0/16 or fd00::/56.",
+                quoted(range)
+            );
+            report(Finding::at(place, text).known_as(field, range));
+        }
+        _ => {}
     }
 }
 

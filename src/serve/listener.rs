@@ -12,13 +12,15 @@ use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use rustls::ServerConfig;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use super::limits::{CONNECTIONS, FINISH_TIME, HANDSHAKE_TIME, HEAD_BYTES, IDLE_TIME, STREAMS_PER_CONNECTION};
 use super::metrics::Metrics;
+
+const READ_BYTES: usize = 24 << 10;
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -57,6 +59,8 @@ impl Endpoint {
         // Only speed depends on it.
         let _ = stream.set_nodelay(true);
         let Some(tls) = &self.tls else { return self.converse(stream, false, watcher).await };
+        // rustls asks for 4 KiB at a time, and each read is a system call.
+        let stream = BufReader::with_capacity(READ_BYTES, stream);
         match timeout(HANDSHAKE_TIME, TlsAcceptor::from(tls.load_full()).accept(stream)).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::change::{Action, Cascade, Change, Operation};
 use crate::object::parse::Lean;
-use crate::object::{Json, Kind, Object};
+use crate::object::{Json, Kind, Object, skim};
 use crate::text;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -77,8 +77,7 @@ struct DeleteOptions {
 impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, BadReview> {
         let bad = |cause: &dyn ToString| BadReview(text::one_line(&cause.to_string()));
-        let body = str::from_utf8(body).map_err(|error| bad(&error))?;
-        let Envelope { api_version, kind, request } = serde_json::from_str(body).map_err(|error| bad(&error))?;
+        let Envelope { api_version, kind, request } = skim::from_slice(body).map_err(|error| bad(&error))?;
         if api_version != API_VERSION || kind != "AdmissionReview" {
             return Err(bad(&format_args!("it is a {} of {}", text::quoted(&kind), text::quoted(&api_version))));
         }

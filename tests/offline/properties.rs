@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use capi_guard::engine::EXEMPT_USERS;
-use capi_guard::object::{Json, patch};
+use capi_guard::object::{Json, patch, skim};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, Fixture, object};
 
@@ -16,6 +17,29 @@ use crate::admission::{Answer, create, delete, update};
 /// Lets the repair through, whatever else is wrong.
 const ONLY_REPAIRS: &str =
     "rules: {immutable-field: off, provisioned-subnet: off, invalid-value: off, network-layout: off}";
+
+const PIECES: [&str; 20] = [
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ":",
+    " ",
+    "\n",
+    "\"",
+    "\"a\":",
+    "\"é\"",
+    r#""\u00e9\"""#,
+    "\\",
+    "1",
+    "-",
+    ".5",
+    "null",
+    "true",
+    "[]",
+    "\"a string of over sixteen bytes\"",
+];
 
 fn any_json() -> impl Strategy<Value = Value> {
     let words = select(&["", "a", "subnet-0a", "10.0.0.0/16", "::/0", "é\n\"$(x)'", "disabled"][..]);
@@ -165,5 +189,26 @@ proptest! {
         prop_assert_eq!(rules(requests[0].send()), rules(requests[1].send()));
         prop_assert_eq!(rules(requests[0].validate()), rules(requests[1].validate()));
         update(&old, &reordered(&old, turns[0])).send().admitted();
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 20_000, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn skimming_reads_what_serde_json_reads(pieces in vec(select(&PIECES[..]), 0..9)) {
+        let text = pieces.concat();
+        prop_assert_eq!(skim::from_slice::<Value>(text.as_bytes()).ok(), serde_json::from_str::<Value>(&text).ok());
+    }
+
+    #[test]
+    fn skimming_jumps_to_the_end_of_what_is_ignored(words in vec("[\\\\\"{}\\[\\]aé]{0,70}", 1..4), inner in any_json()) {
+        for ignored in [json!([words, inner]), json!({words[0].clone(): {"a": words}, "b": inner})] {
+            let text = json!([ignored, words]).to_string();
+            let (_, after): (IgnoredAny, Vec<String>) = skim::from_slice(text.as_bytes()).unwrap();
+            prop_assert_eq!(&after, &words);
+            let cut = ignored.to_string().into_bytes();
+            prop_assert!(skim::from_slice::<IgnoredAny>(&cut[..cut.len() - 1]).is_err());
+        }
     }
 }

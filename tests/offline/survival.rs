@@ -58,7 +58,7 @@ fn deep_cut_and_undecodable_bodies() {
     let deep = "[".repeat(100_000) + &"]".repeat(100_000);
     let whole = port_edit().to_string().into_bytes();
     for (body, cause) in [
-        (stuffed(&deep).as_bytes(), "recursion limit"),
+        (stuffed(&deep).as_bytes(), "nested over 128 levels"),
         (whole.split_at(500).0, "EOF"),
         (&[&whole[..500], b"\xff", &whole[500..]].concat(), "invalid utf-8"),
     ] {
