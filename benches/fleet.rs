@@ -11,7 +11,7 @@ use testbed::fixtures::{Edit, with_subnets};
 use testbed::{CAPI, Client, Cluster, Crds, PERSON};
 
 const SIZES: [usize; 2] = [200, 2000];
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 4;
 
 /// One cluster's objects: those of the example, and two Machines.
 fn objects(name: &str, namespace: &str) -> Vec<Value> {
@@ -77,7 +77,7 @@ fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
         api.call("POST", identities, &identity);
     }
     for unused in [&spare[1], &spare[3]] {
-        api.call("POST", &collection(unused), unused);
+        api.call("POST", &collection(unused), &unused.with("metadata: {labels: null}"));
     }
     let probe = |name, method, path: String, body: &Value, guarded_code, repeats| Probe {
         name,
@@ -87,11 +87,11 @@ fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
         guarded_code,
         repeats,
     };
-    let delete = |name, path, code| probe(name, "DELETE", path, &json!({}), code, 5);
+    let delete = |name, path, code| probe(name, "DELETE", path, &json!({"dryRun": ["All"]}), code, 3);
     vec![
         Probe { path: path(&last[1]), ..probe("update AWSCluster", "PATCH", String::new(), &json!({}), 200, 100) },
-        probe("create Cluster", "POST", collection(&new[0]), &new[0].with("metadata: {annotations: null}"), 201, 20),
-        probe("create AWSCluster", "POST", collection(&new[1]), &new[1], 201, 20),
+        probe("create Cluster", "POST", collection(&new[0]), &new[0].with("metadata: {annotations: null}"), 201, 5),
+        probe("create AWSCluster", "POST", collection(&new[1]), &new[1], 201, 5),
         delete("delete Cluster", path(&last[0]), 200),
         delete("delete MachineDeployment", path(&last[4]), 200),
         delete("delete AWSCluster in use", path(&last[1]), 403),

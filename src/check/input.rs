@@ -1,18 +1,15 @@
-//! Reads files, folders and standard input into manifests.
+//! Reads the input into manifests.
 
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use walkdir::WalkDir;
+use rayon::prelude::*;
 
 use super::documents::{self, Document};
 use super::problem::{Level, Place, Problem};
+use super::walk::{File, files_at};
 use crate::object::{FieldPath, Json, Object, Step};
-use crate::{files, text};
-
-pub const LIMIT_MIB: u64 = 128;
+use crate::text;
 
 pub struct Manifest {
     pub object: Object,
@@ -30,60 +27,39 @@ impl Manifest {
     }
 }
 
-pub struct Reader<'a> {
-    /// For an object that names none.
-    pub namespace: &'a str,
-    pub problems: &'a mut Vec<Problem>,
-    pub manifests: Vec<Manifest>,
+/// `namespace` is for the objects that name none.
+pub fn read(paths: &[PathBuf], namespace: &str, problems: &mut Vec<Problem>) -> Vec<Manifest> {
+    let mut documents = Vec::new();
+    for File { name, text, is_named } in paths.iter().flat_map(|path| files_at(path)) {
+        match text {
+            Ok(text) => {
+                documents.extend(documents::split(&name, &text).into_iter().map(|one| (Arc::new(one), is_named)))
+            }
+            Err(error) => problems.push(Problem::error(format!("cannot read {}: {error}", text::printable(&name)))),
+        }
+    }
+    let parsed: Vec<_> = documents.par_iter().map(|(document, _)| document.parse()).collect();
+    let mut reader = Reader { namespace, problems, manifests: Vec::new() };
+    for ((document, is_named), parsed) in documents.iter().zip(parsed) {
+        match parsed {
+            Ok(json) => reader.read_value(json, document, FieldPath::default(), *is_named),
+            Err(error) => {
+                let at = document.offset_of(&error);
+                let problem = Problem::error(format!("not valid YAML or JSON: {}", error.message));
+                reader.problems.push(problem.at(Place::new(document, at..at)));
+            }
+        }
+    }
+    reader.manifests
+}
+
+struct Reader<'a> {
+    namespace: &'a str,
+    problems: &'a mut Vec<Problem>,
+    manifests: Vec<Manifest>,
 }
 
 impl Reader<'_> {
-    pub fn read(mut self, paths: &[PathBuf]) -> Vec<Manifest> {
-        for path in paths {
-            if path == Path::new("-") {
-                self.read_file("<stdin>", files::read_text(io::stdin(), LIMIT_MIB), true);
-                continue;
-            }
-            let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-            for entry in
-                walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-            {
-                match entry {
-                    Ok(entry) if entry.file_type().is_dir() || (entry.depth() > 0 && !is_manifest(entry.path())) => {}
-                    Ok(entry) => {
-                        let text = File::open(entry.path()).and_then(|file| files::read_text(file, LIMIT_MIB));
-                        self.read_file(&entry.path().to_string_lossy(), text, entry.depth() == 0);
-                    }
-                    Err(error) => {
-                        let file = error.path().unwrap_or(path).to_string_lossy().into_owned();
-                        let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("its links form a loop"));
-                        self.read_file(&file, Err(cause), true);
-                    }
-                }
-            }
-        }
-        self.manifests
-    }
-
-    fn read_file(&mut self, file: &str, text: io::Result<String>, is_named: bool) {
-        let text = match text {
-            Ok(text) => text,
-            Err(error) => {
-                return self.problems.push(Problem::error(format!("cannot read {}: {error}", text::printable(file))));
-            }
-        };
-        for document in documents::split(file, &text).into_iter().map(Arc::new) {
-            match document.parse() {
-                Ok(json) => self.read_value(json, &document, FieldPath::default(), is_named),
-                Err(error) => {
-                    let at = document.offset_of(&error);
-                    let problem = Problem::error(format!("not valid YAML or JSON: {}", error.message));
-                    self.problems.push(problem.at(Place::new(&document, at..at)));
-                }
-            }
-        }
-    }
-
     fn read_value(&mut self, mut json: Json, document: &Arc<Document>, root: FieldPath, is_named: bool) {
         if json.is_null() {
             return;
@@ -112,9 +88,4 @@ impl Reader<'_> {
         }
         self.manifests.push(manifest);
     }
-}
-
-fn is_manifest(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }

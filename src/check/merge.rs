@@ -41,9 +41,7 @@ fn with_removals(earlier: &Json, manifest: &Json) -> Json {
 
 /// The stored object, if there is one, after a merge patch. Lists are replaced whole.
 pub fn patched(stored: Option<&Object>, patch: &Json) -> Object {
-    let mut value = stored.map_or(&NULL, |stored| &stored.json).to_value();
-    json_patch::merge(&mut value, &patch.to_value());
-    let mut object = Object::new(serde_json::from_value(value).unwrap_or_default());
+    let mut object = Object::new(merged(stored.map_or(&NULL, |stored| &stored.json), patch));
     // Stored as v1beta2 and written as v1beta1, a reference must not keep its old group.
     for field in ["spec.infrastructureRef", "spec.controlPlaneRef"] {
         if !patch.at(field).get("apiVersion").is_blank() {
@@ -51,4 +49,14 @@ pub fn patched(stored: Option<&Object>, patch: &Json) -> Object {
         }
     }
     object
+}
+
+fn merged(stored: &Json, patch: &Json) -> Json {
+    if !patch.is_map() {
+        return patch.clone();
+    }
+    let untouched = stored.entries().iter().filter(|(key, _)| patch.entry(key).is_none()).cloned();
+    let stated = patch.entries().iter().filter(|(_, value)| !value.is_null());
+    let stated = stated.map(|(key, value)| (key.clone(), merged(stored.get(key), value)));
+    Json::Map(Map::new(untouched.chain(stated).collect()))
 }

@@ -10,6 +10,7 @@ mod merge;
 mod problem;
 mod report;
 mod session;
+mod walk;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ use crate::engine::Stage;
 use crate::lookup::{Key, Snapshot, key_of};
 use crate::object::{Json, NULL};
 use crate::terminal::{self, Common, Exit, Format};
-use input::{Manifest, Reader};
+use input::Manifest;
 use problem::Problem;
 use report::Report;
 use session::Session;
@@ -63,8 +64,8 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
 
     let progress = terminal::progress().with_message("reading");
     let mut problems = Vec::new();
-    let mut read = |paths| Reader { namespace, problems: &mut problems, manifests: Vec::new() }.read(paths);
-    let (manifests, against) = (read(&options.files), read(&options.against));
+    let [manifests, against] =
+        [&options.files, &options.against].map(|paths| input::read(paths, namespace, &mut problems));
     let count = manifests.len();
     if count == 0 && problems.iter().all(|problem| problem.level == problem::Level::Warning) {
         problems.push(Problem::error("the input holds no Kubernetes object".to_owned()));

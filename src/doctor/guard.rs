@@ -83,7 +83,7 @@ fn difference(expected: &Json, actual: &Json) -> Option<String> {
         "namespaceSelector",
         "objectSelector",
         "clientConfig.url",
-        "clientConfig.service",
+        "clientConfig.service.path",
     ];
     let (expected, actual) = (expected.get("webhooks").items(), actual.get("webhooks").items());
     for hook in expected {

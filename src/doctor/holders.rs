@@ -1,5 +1,6 @@
 //! Terminating CRDs and namespaces, and the objects that hold them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::discovery::Resource;
@@ -32,17 +33,27 @@ pub async fn crds(exam: &mut Exam<'_>, resources: &[Resource]) {
 pub async fn namespaces(exam: &mut Exam<'_>, resources: &[Resource]) {
     let mut terminating = exam.all(&kind::NAMESPACE).await;
     terminating.retain(|namespace| namespace.is_terminating() && ["", namespace.name()].contains(&exam.namespace));
-    for namespace in &terminating {
-        let mut held_by = Vec::new();
-        for resource in resources.iter().filter(|resource| resource.is_swept) {
-            let query = Query::all(&resource.kind, namespace.name()).metadata();
-            match exam.api.list_at(&query, &resource.version).await {
-                Ok(found) => held_by.extend(found.objects),
-                Err(error) => exam.could_not_read(&resource.kind, namespace.name(), &error.reading(&resource.kind)),
+    // One list a kind, however many namespaces are stuck.
+    let scope = match &terminating[..] {
+        [] => return,
+        [only] => only.name(),
+        _ => "",
+    };
+    let mut held_by: HashMap<_, _> = terminating.iter().map(|namespace| (namespace.name(), Vec::new())).collect();
+    for resource in resources.iter().filter(|resource| resource.is_swept) {
+        match exam.api.list_at(&Query::all(&resource.kind, scope).metadata(), &resource.version).await {
+            Ok(found) => {
+                for object in found.objects {
+                    held_by.get_mut(object.namespace()).into_iter().for_each(|list| list.push(object.clone()));
+                }
             }
+            Err(error) => exam.could_not_read(&resource.kind, scope, &error.reading(&resource.kind)),
         }
-        held_by.sort_by_key(|object| object.finalizers().next().is_none());
-        report(exam, "terminating-namespace", namespace, &held_by);
+    }
+    for namespace in &terminating {
+        let mut objects = held_by.remove(namespace.name()).unwrap_or_default();
+        objects.sort_by_key(|object| object.finalizers().next().is_none());
+        report(exam, "terminating-namespace", namespace, &objects);
     }
 }
 

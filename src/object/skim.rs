@@ -9,7 +9,7 @@ use serde_json::{Error, Result};
 
 use super::scan;
 
-pub const MAX_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 128;
 
 pub fn from_slice<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
     let text = simdutf8::compat::from_utf8(bytes).map_err(Error::custom)?;

@@ -100,6 +100,16 @@ fn it_names_what_holds_a_crd_or_a_namespace_and_what_is_left_over() {
         cluster.sh(finding["next"].as_str().unwrap()).ok().says("example.com/cleanup");
     }
 
+    let second = "kubectl create namespace old
+        kubectl create configmap notes -n old
+        kubectl patch configmap notes -n old -p 'metadata: {finalizers: [example.com/keep]}'
+        kubectl delete namespace old --wait=false";
+    cluster.sh(second).ok();
+    assert_eq!(
+        assert_finds(&cluster, "", "terminating-namespace", "broken", "ConfigMap old/notes")["object"]["name"],
+        "old"
+    );
+
     run_example(&cluster, "default");
     cluster.sh("kubectl delete awsmachinetemplate demo-workers").ok();
     assert_finds(&cluster, "-n default", "missing-template", "broken", "AWSMachineTemplate demo-workers");
