@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::report::{Diagnosis, Node, Severity};
+use super::report::{Diagnosis, Severity};
 use crate::change::{Action, Change, UNKNOWN_USER};
 use crate::engine::{self, Line};
 use crate::facts::Query;
@@ -14,10 +14,7 @@ use crate::object::{Kind, Object, Reference};
 use crate::policy::Policy;
 use crate::rules::Rule;
 use crate::terminal::PATIENCE;
-use crate::text::{self, shell_word};
-
-/// How many objects of one kind a finding lists.
-pub const LISTED: usize = 5;
+use crate::text::shell_word;
 
 pub struct Exam<'a> {
     pub api: &'a Api,
@@ -65,38 +62,6 @@ impl Exam<'_> {
     }
 }
 
-pub fn scope(namespace: &str) -> String {
+fn scope(namespace: &str) -> String {
     if namespace.is_empty() { "-A".to_owned() } else { format!("-n {}", shell_word(namespace)) }
-}
-
-/// The first few objects, each with what it waits for, and a count of the rest.
-pub fn listing(objects: &[Arc<Object>]) -> Vec<Node> {
-    let node = |object: &Arc<Object>| {
-        let state = if object.is_terminating() { " is terminating" } else { "" };
-        Node { text: format!("{object}{state}"), children: finalizers(object) }
-    };
-    let more = objects.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more").into());
-    objects.iter().take(LISTED).map(node).chain(more).collect()
-}
-
-pub fn finalizers(object: &Object) -> Vec<Node> {
-    let node = |name| {
-        format!(
-            "finalizer {}, {}",
-            text::quoted(name),
-            owner_of(name).map_or("of a third party".to_owned(), |owner| format!("of {owner}"))
-        )
-    };
-    object.finalizers().map(node).map(Node::from).collect()
-}
-
-/// Who removes a finalizer, where that is part of Cluster API or Kubernetes.
-pub fn owner_of(finalizer: &str) -> Option<&'static str> {
-    Some(match finalizer {
-        "foregroundDeletion" | "orphan" => "Kubernetes' garbage collector",
-        "kubeadm.controlplane.cluster.x-k8s.io" => "the kubeadm control plane controller",
-        name if name.starts_with("aws") && name.ends_with(".cluster.x-k8s.io") => "CAPA",
-        name if name.split('/').next().is_some_and(|domain| domain.ends_with("cluster.x-k8s.io")) => "Cluster API",
-        _ => return None,
-    })
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::discovery::Resource;
-use super::exam::{Exam, listing};
+use super::exam::Exam;
+use super::listing::listing;
 use super::report::{Diagnosis, Severity};
 use crate::facts::Query;
 use crate::object::{Object, kind};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::exam::{Exam, listing};
+use super::exam::Exam;
+use super::listing::listing;
 use super::report::{Diagnosis, Severity};
 use crate::facts::Query;
 use crate::object::{Kind, Object, Reference, kind};

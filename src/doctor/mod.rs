@@ -3,9 +3,12 @@
 mod compliance;
 mod discovery;
 mod exam;
-mod guard;
 mod holders;
+mod hooks;
 mod leftovers;
+mod listing;
+mod probe;
+mod providers;
 mod report;
 mod stuck;
 
@@ -62,9 +65,9 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     leftovers::orphans(exam).await;
     leftovers::missing_templates(exam).await;
     progress.set_message("probing the guard");
-    guard::registration(exam, options.validating_only).await;
-    guard::probe(exam).await;
-    guard::unlisted_providers(exam).await;
+    hooks::examine(exam, options.validating_only).await;
+    probe::examine(exam).await;
+    providers::examine(exam).await;
     progress.set_message("judging objects by the policy");
     compliance::examine(exam).await;
     discovery::name_clash(exam, &resources);

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::exam::{Exam, finalizers, listing, owner_of};
+use super::exam::Exam;
+use super::listing::{finalizers, listing, owner_of};
 use super::report::{Diagnosis, Node, Severity};
 use crate::change::{Action, Cascade};
 use crate::facts::Query;
