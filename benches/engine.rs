@@ -5,11 +5,10 @@ use std::hint::black_box;
 
 use capi_guard::engine::{self, Stage};
 use capi_guard::facts::Facts;
-use capi_guard::object::parse::Lean;
-use capi_guard::object::{Json, skim};
 use capi_guard::policy::Policy;
 use capi_guard::serve::{Response, Review};
 use criterion::{Criterion, criterion_group, criterion_main};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use testbed::fixtures::{Edit, review, with_subnets};
 
@@ -34,18 +33,20 @@ fn reviews(criterion: &mut Criterion) {
     }
 }
 
-/// What the project's own JSON type and deserializer are for.
-fn values(criterion: &mut Criterion) {
-    let (mut object, status) = (with_subnets(6), with_subnets(40));
-    object["status"] = status;
-    let text = object.to_string();
-    criterion.bench_function("Lean by skim", |bencher| bencher.iter(|| skim::from_slice::<Lean>(text.as_bytes())));
-    criterion.bench_function("Lean by serde_json", |bencher| bencher.iter(|| serde_json::from_str::<Lean>(&text)));
-    let text = with_subnets(6).to_string();
-    criterion.bench_function("parse as Json", |bencher| bencher.iter(|| serde_json::from_str::<Json>(&text)));
-    criterion
-        .bench_function("parse as serde_json::Value", |bencher| bencher.iter(|| serde_json::from_str::<Value>(&text)));
+/// What the project's own JSON type and reader are for. As in a real review, most of it is never read.
+fn parsing(criterion: &mut Criterion) {
+    let mut old = with_subnets(6);
+    old["status"] = with_subnets(40);
+    let body = review(&old, &old.with("spec: {sshKeyName: ops}")).to_string();
+    let bytes = || black_box(body.as_bytes());
+    criterion.bench_function("parse a review", |bencher| bencher.iter(|| Review::parse(bytes()).unwrap()));
+    criterion.bench_function("parse it as serde_json::Value", |bencher| {
+        bencher.iter(|| serde_json::from_slice::<Value>(bytes()).unwrap());
+    });
+    criterion.bench_function("only pass over it with serde_json", |bencher| {
+        bencher.iter(|| serde_json::from_slice::<IgnoredAny>(bytes()).unwrap());
+    });
 }
 
-criterion_group!(benches, reviews, values);
+criterion_group!(benches, reviews, parsing);
 criterion_main!(benches);

@@ -15,7 +15,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use crate::object::{Kind, kind, skim};
+use crate::object::shape::Shape;
+use crate::object::{Json, Kind, kind, skim};
 use crate::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -64,11 +65,19 @@ impl Reply {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+        serde_json::from_slice(self.success()?).map_err(|error| ApiError::from_error(&error))
+    }
+
+    pub(super) fn skim(&self, shape: Shape) -> Result<Json, ApiError> {
+        skim::read(self.success()?, shape).map_err(|error| ApiError::from_error(&error))
+    }
+
+    fn success(&self) -> Result<&[u8], ApiError> {
         if self.code >= 300 {
             let message = text::one_line(&self.status().message.unwrap_or_default());
             return Err(ApiError { code: Some(self.code), message: format!("{message} (HTTP {})", self.code) });
         }
-        skim::from_slice(&self.body).map_err(|error| ApiError::from_error(&error))
+        Ok(&self.body)
     }
 }
 

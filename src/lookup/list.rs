@@ -2,24 +2,19 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::api::ListParams;
-use serde::Deserialize;
 
 use super::{Api, ApiError, Source};
 use crate::facts::{Answer, Query, Select};
-use crate::object::parse::Lean;
-use crate::object::{Kind, Object, marks};
+use crate::object::shape::{SCALAR, Shape};
+use crate::object::{Json, Kind, Object, marks};
 use crate::text;
 
 const PAGE: usize = 500;
-
-#[derive(Deserialize)]
-struct Page {
-    #[serde(default)]
-    metadata: ListMeta,
-    items: Option<Vec<Lean>>,
-}
+const PAGE_SHAPE: Shape = Shape::Only(&[
+    ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR)])),
+    ("items", Shape::Each(&Shape::Object)),
+]);
 
 /// The URL of a kind's objects in one namespace, or in all if that is empty.
 pub fn collection_path(api_version: &str, namespace: &str, plural: &str) -> String {
@@ -83,12 +78,20 @@ impl Api {
         let mut objects = Vec::new();
         loop {
             let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
-            let Page { metadata, items } = self.send(request).await?.parse()?;
-            let page = items.into_iter().flatten().map(|Lean(json)| Object { kind: kind.clone(), json });
-            objects.extend(page.filter(|object| is_hit(select, object)).map(Arc::new));
-            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            let page = self.send(request).await?.skim(PAGE_SHAPE)?;
+            // Anything else, such as a proxy's own answer, must not read as "none".
+            if !matches!(page.entry("items"), Some(Json::List(_) | Json::Null)) {
+                return Err(ApiError { code: None, message: "the answer is no list".to_owned() });
+            }
+            let items = page.get("items").items().iter().map(|json| Object { kind: kind.clone(), json: json.clone() });
+            objects.extend(items.filter(|object| is_hit(select, object)).map(Arc::new));
+            let token = page.at("metadata.continue").text();
+            params.continue_token = (!token.is_empty()).then(|| token.to_owned());
             if params.continue_token.is_none() || query.enough.is_some_and(|enough| objects.len() >= enough) {
-                let unread = metadata.remaining_item_count.filter(|_| *select == Select::All).unwrap_or_default();
+                let unread = match (select, page.at("metadata.remainingItemCount")) {
+                    (Select::All, Json::Number(count)) => count.as_u64().unwrap_or_default(),
+                    _ => 0,
+                };
                 let total = objects.len().saturating_add(unread.try_into().unwrap_or_default());
                 objects.truncate(query.enough.unwrap_or(usize::MAX));
                 return Ok(Answer { objects, total });

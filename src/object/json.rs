@@ -1,9 +1,10 @@
 //! A JSON value whose accessors never fail: what is absent or ill-typed reads as blank.
 //!
 //! `serde_json::Value` allocates for every key and takes over 600 bytes for the smallest map. This
-//! one keeps short strings inline and a map in one sorted slice; `docs/performance.md` has the gain.
+//! one keeps short strings inline and a map in one sorted slice, which copies share until one is edited.
 
-use std::{fmt, mem};
+use std::sync::Arc;
+use std::{fmt, vec};
 
 use compact_str::CompactString;
 use serde::{Serialize, Serializer};
@@ -13,20 +14,20 @@ use crate::text;
 
 pub type Entry = (CompactString, Json);
 
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Json {
     #[default]
     Null,
     Bool(bool),
     Number(Number),
     Text(CompactString),
-    List(Box<[Json]>),
+    List(Arc<[Json]>),
     Map(Map),
 }
 
 /// Entries in the order of their keys, each key once.
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
-pub struct Map(Box<[Entry]>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Map(Arc<[Entry]>);
 
 const SMALL_MAP: usize = 16;
 
@@ -35,12 +36,19 @@ pub static NULL: Json = Json::Null;
 impl Map {
     /// Of two entries with one key the last counts, as in Go.
     pub fn new(mut entries: Vec<Entry>) -> Self {
-        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            entries.reverse();
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
-            entries.dedup_by(|a, b| a.0 == b.0);
-        }
+        entries.reverse();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
         Self(entries.into())
+    }
+
+    /// The same with one allocation, if the keys are in order. kube-apiserver sends most that way.
+    pub(super) fn from_drain(entries: vec::Drain<'_, Entry>) -> Self {
+        if entries.as_slice().is_sorted_by(|a, b| a.0 < b.0) {
+            Self(entries.collect())
+        } else {
+            Self::new(entries.collect())
+        }
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
@@ -48,7 +56,7 @@ impl Map {
     }
 
     fn edit(&mut self, edit: impl FnOnce(&mut Vec<Entry>)) {
-        let mut entries = mem::take(&mut self.0).into_vec();
+        let mut entries = self.0.to_vec();
         edit(&mut entries);
         self.0 = entries.into();
     }
@@ -127,7 +135,7 @@ impl Json {
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
         let Self::Map(map) = self else { return None };
         let index = map.position(key).ok()?;
-        map.0.get_mut(index).map(|entry| &mut entry.1)
+        Arc::make_mut(&mut map.0).get_mut(index).map(|entry| &mut entry.1)
     }
 
     pub fn at_mut(&mut self, dotted: &str) -> Option<&mut Json> {
@@ -136,7 +144,7 @@ impl Json {
 
     pub fn items_mut(&mut self) -> &mut [Json] {
         match self {
-            Self::List(items) => items,
+            Self::List(items) => Arc::make_mut(items),
             _ => &mut [],
         }
     }
@@ -187,7 +195,7 @@ impl Serialize for Json {
             Self::Bool(value) => value.serialize(serializer),
             Self::Number(number) => number.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
-            Self::List(items) => items.serialize(serializer),
+            Self::List(items) => serializer.collect_seq(items.iter()),
             Self::Map(map) => serializer.collect_map(map.0.iter().map(|(key, value)| (key, value))),
         }
     }

@@ -6,11 +6,12 @@ pub mod diff;
 mod json;
 pub mod kind;
 pub mod marks;
-pub mod parse;
+mod parse;
 pub mod patch;
 mod path;
 mod reference;
 mod scan;
+pub mod shape;
 pub mod skim;
 pub mod subnet;
 

@@ -29,7 +29,7 @@ fn walk(path: &PointerBuf, from: &Json, to: &Json, operations: &mut Vec<PatchOpe
             }
         }
         (Json::List(before), Json::List(after)) if before.len() == after.len() => {
-            for (index, (before, after)) in before.iter().zip(after).enumerate() {
+            for (index, (before, after)) in before.iter().zip(after.iter()).enumerate() {
                 walk(&path.with_trailing_token(index), before, after, operations);
             }
         }

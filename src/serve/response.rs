@@ -12,6 +12,8 @@ use crate::engine::{Line, Refusal, Verdict, refusal_message};
 use crate::object::patch;
 use crate::text;
 
+const USUAL_BYTES: usize = 1000;
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<'a> {
@@ -65,7 +67,12 @@ impl<'a> Response<'a> {
     }
 
     pub fn to_json(&self) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&Envelope { api_version: API_VERSION, kind: "AdmissionReview", response: self })
+        let mut json = Vec::with_capacity(USUAL_BYTES);
+        serde_json::to_writer(
+            &mut json,
+            &Envelope { api_version: API_VERSION, kind: "AdmissionReview", response: self },
+        )?;
+        Ok(json)
     }
 }
 

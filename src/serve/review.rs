@@ -1,11 +1,13 @@
 //! An AdmissionReview, read into a change.
 
-use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::Error as _;
+use serde::de::value::StrDeserializer;
+use serde_json::Error;
 
 use crate::change::{Action, Cascade, Change, Operation};
-use crate::object::parse::Lean;
+use crate::object::shape::{SCALAR, Shape};
 use crate::object::{Json, Kind, Object, skim};
 use crate::text;
 
@@ -27,72 +29,51 @@ pub struct Review {
     is_subresource: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a JSON object")]
-struct Envelope {
-    api_version: CompactString,
-    kind: CompactString,
-    request: Request,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a JSON object")]
-struct Request {
-    uid: String,
-    kind: GroupKind,
-    operation: Operation,
-    sub_resource: Option<CompactString>,
-    namespace: Option<CompactString>,
-    user_info: Option<User>,
-    dry_run: Option<bool>,
-    #[serde(default)]
-    object: Lean,
-    #[serde(default)]
-    old_object: Lean,
-    options: Option<DeleteOptions>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "a group, version and kind")]
-struct GroupKind {
-    #[serde(default)]
-    group: String,
-    kind: CompactString,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "a JSON object")]
-struct User {
-    #[serde(default)]
-    username: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a JSON object")]
-struct DeleteOptions {
-    propagation_policy: Option<CompactString>,
-    orphan_dependents: Option<bool>,
-}
+const ENVELOPE: Shape = Shape::Only(&[("apiVersion", SCALAR), ("kind", SCALAR), ("request", REQUEST)]);
+const REQUEST: Shape = Shape::Only(&[
+    ("uid", SCALAR),
+    ("kind", Shape::Only(&[("group", SCALAR), ("kind", SCALAR)])),
+    ("subResource", SCALAR),
+    ("namespace", SCALAR),
+    ("operation", SCALAR),
+    ("userInfo", Shape::Only(&[("username", SCALAR)])),
+    ("object", Shape::Object),
+    ("oldObject", Shape::Object),
+    ("dryRun", SCALAR),
+    ("options", Shape::Only(&[("propagationPolicy", SCALAR), ("orphanDependents", SCALAR)])),
+]);
 
 impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, BadReview> {
-        let bad = |cause: &dyn ToString| BadReview(text::one_line(&cause.to_string()));
-        let Envelope { api_version, kind, request } = skim::from_slice(body).map_err(|error| bad(&error))?;
-        if api_version != API_VERSION || kind != "AdmissionReview" {
-            return Err(bad(&format_args!("it is a {} of {}", text::quoted(&kind), text::quoted(&api_version))));
+        let review = skim::read(body, ENVELOPE).and_then(|envelope| Self::of_envelope(&envelope));
+        review.map_err(|error| BadReview(text::one_line(&error.to_string())))
+    }
+
+    fn of_envelope(envelope: &Json) -> Result<Self, Error> {
+        if !envelope.is_map() {
+            return Err(Error::custom("expected a JSON object"));
         }
-        let kind = Kind::new(&request.kind.group, &request.kind.kind);
-        let namespace = request.namespace.unwrap_or_default();
-        let object = |Lean(json)| with_namespace(Object { kind: kind.clone(), json }, &namespace);
+        let required = |field| {
+            envelope.at(field).as_text().ok_or_else(|| Error::custom(format_args!("`{field}` is missing or no string")))
+        };
+        let (api_version, kind) = (required("apiVersion")?, required("kind")?);
+        if api_version != API_VERSION || kind != "AdmissionReview" {
+            return Err(Error::custom(format_args!("it is a {} of {}", text::quoted(kind), text::quoted(api_version))));
+        }
+        let request = envelope.entry("request").filter(|request| request.is_map());
+        let request = request.ok_or_else(|| Error::missing_field("request"))?;
+        let kind = Kind::new(request.get("kind").get("group").text(), required("request.kind.kind")?);
+        let namespace = request.get("namespace").text();
+        let object = |key| with_namespace(Object { kind: kind.clone(), json: request.get(key).clone() }, namespace);
         Ok(Self {
-            uid: request.uid,
-            operation: request.operation,
-            user: request.user_info.map(|user| user.username).unwrap_or_default(),
-            dry_run: request.dry_run.unwrap_or_default(),
-            new: object(request.object),
-            old: object(request.old_object),
-            cascade: request.options.unwrap_or_default().cascade(),
-            is_subresource: request.sub_resource.is_some_and(|name| !name.is_empty()),
+            uid: required("request.uid")?.to_owned(),
+            operation: Operation::deserialize(StrDeserializer::new(required("request.operation")?))?,
+            user: request.get("userInfo").get("username").text().to_owned(),
+            dry_run: request.get("dryRun").is_true(),
+            new: object("object"),
+            old: object("oldObject"),
+            cascade: cascade(request.get("options")),
+            is_subresource: !request.get("subResource").text().is_empty(),
         })
     }
 
@@ -124,12 +105,10 @@ fn with_namespace(mut object: Object, namespace: &str) -> Object {
     object
 }
 
-impl DeleteOptions {
-    fn cascade(&self) -> Cascade {
-        match (self.orphan_dependents, self.propagation_policy.as_deref()) {
-            (Some(true), _) | (_, Some("Orphan")) => Cascade::Orphan,
-            (_, Some("Foreground")) => Cascade::Foreground,
-            _ => Cascade::Background,
-        }
+fn cascade(options: &Json) -> Cascade {
+    match (options.get("orphanDependents").is_true(), options.get("propagationPolicy").text()) {
+        (true, _) | (_, "Orphan") => Cascade::Orphan,
+        (_, "Foreground") => Cascade::Foreground,
+        _ => Cascade::Background,
     }
 }

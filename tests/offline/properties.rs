@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use capi_guard::engine::EXEMPT_USERS;
+use capi_guard::object::shape::Shape;
 use capi_guard::object::{Json, patch, skim};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, Fixture, object};
 
@@ -198,17 +198,23 @@ proptest! {
     #[test]
     fn skimming_reads_what_serde_json_reads(pieces in vec(select(&PIECES[..]), 0..9)) {
         let text = pieces.concat();
-        prop_assert_eq!(skim::from_slice::<Value>(text.as_bytes()).ok(), serde_json::from_str::<Value>(&text).ok());
+        prop_assert_eq!(skim::read(text.as_bytes(), Shape::Whole).ok(), serde_json::from_str::<Json>(&text).ok());
+    }
+
+    #[test]
+    fn sharing_blocks_changes_no_value(same in any_json(), new in any_json(), old in any_json()) {
+        let text = json!([{"a": same, "b": {"a": new}}, {"a": old, "b": {"a": same}}, {"a": new}]).to_string();
+        prop_assert_eq!(skim::read(text.as_bytes(), Shape::Whole).unwrap(), serde_json::from_str::<Json>(&text).unwrap());
     }
 
     #[test]
     fn skimming_jumps_to_the_end_of_what_is_ignored(words in vec("[\\\\\"{}\\[\\]aé]{0,70}", 1..4), inner in any_json()) {
         for ignored in [json!([words, inner]), json!({words[0].clone(): {"a": words}, "b": inner})] {
-            let text = json!([ignored, words]).to_string();
-            let (_, after): (IgnoredAny, Vec<String>) = skim::from_slice(text.as_bytes()).unwrap();
-            prop_assert_eq!(&after, &words);
-            let cut = ignored.to_string().into_bytes();
-            prop_assert!(skim::from_slice::<IgnoredAny>(&cut[..cut.len() - 1]).is_err());
+            let only_after = Shape::Only(&[("then", Shape::Whole)]);
+            let text = json!({"skipped": ignored, "then": words}).to_string();
+            prop_assert_eq!(skim::read(text.as_bytes(), only_after).unwrap().to_value(), json!({"then": words}));
+            let cut = json!({"skipped": ignored}).to_string().into_bytes();
+            prop_assert!(skim::read(&cut[..cut.len() - 2], only_after).is_err());
         }
     }
 }

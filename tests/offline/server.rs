@@ -44,6 +44,7 @@ fn a_body_that_is_no_review_gets_the_cause() {
         (String::new(), 400, "EOF"),
         ("[]".to_owned(), 400, "a JSON object"),
         (port_edit().with("request: null").to_string(), 400, "missing field `request`"),
+        (port_edit().with("request: {uid: [7]}").to_string(), 400, "`request.uid` is missing or no string"),
         (port_edit().with("request: {operation: PATCH}").to_string(), 400, "PATCH"),
         (port_edit().with("kind: Pod").to_string(), 400, r#"it is a "Pod""#),
         (" ".repeat((8 << 20) + 1), 413, "8 MiB"),
@@ -60,7 +61,7 @@ fn a_body_that_is_no_review_gets_the_cause() {
         assert_eq!(client.call("POST", "/mutate", &port_edit().with(patch)).ok().json()["response"]["uid"], "review-1");
     }
     assert_eq!((client.get("/validate").code, client.get("/metrics").code), (405, 404));
-    assert_eq!(guard.metric(r#"rejections_total{reason="bad-body"}"#), Some(5.0));
+    assert_eq!(guard.metric(r#"rejections_total{reason="bad-body"}"#), Some(6.0));
 }
 
 #[test]

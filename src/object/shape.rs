@@ -1,0 +1,39 @@
+//! Which parts of a JSON text are worth reading.
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    Whole,
+    /// A map, of which only these keys are read.
+    Only(&'static [(&'static str, Shape)]),
+    /// A list of these.
+    Each(&'static Shape),
+    /// A Kubernetes object without `status` and `managedFields`, which no rule reads.
+    Object,
+    Metadata,
+}
+
+/// A map or list in its place reads as empty.
+pub const SCALAR: Shape = Shape::Only(&[]);
+
+impl Shape {
+    /// The shape of the value under a key, or `None` to skip it.
+    pub fn of_entry(self, key: &str) -> Option<Self> {
+        match self {
+            Self::Only(keys) => keys.iter().find(|(wanted, _)| *wanted == key).map(|(_, shape)| *shape),
+            Self::Each(_) => None,
+            Self::Object if key == "status" => None,
+            Self::Object if key == "metadata" => Some(Self::Metadata),
+            Self::Metadata if key == "managedFields" => None,
+            _ => Some(Self::Whole),
+        }
+    }
+
+    /// The shape of a list's items, or `None` to skip them.
+    pub fn of_item(self) -> Option<Self> {
+        match self {
+            Self::Only(_) => None,
+            Self::Each(shape) => Some(*shape),
+            _ => Some(Self::Whole),
+        }
+    }
+}
