@@ -3,10 +3,10 @@
 
 use std::hint::black_box;
 
-use capi_guard::engine::{self, Stage};
+use capi_guard::engine::Stage;
 use capi_guard::facts::Facts;
 use capi_guard::policy::Policy;
-use capi_guard::serve::{Response, Review};
+use capi_guard::serve::Review;
 use criterion::{Criterion, criterion_group, criterion_main};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -25,9 +25,8 @@ fn reviews(criterion: &mut Criterion) {
         criterion.bench_function(name, |bencher| {
             bencher.iter(|| {
                 let review = Review::parse(black_box(body.as_bytes())).unwrap();
-                let change = review.change(jiff::Timestamp::UNIX_EPOCH).unwrap();
-                let verdict = engine::judge(change, &policy, &Facts::default(), Stage::Mutate);
-                Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap()
+                let response = review.respond(Stage::Mutate, &policy, &Facts::default(), jiff::Timestamp::UNIX_EPOCH);
+                response.unwrap().to_json().unwrap()
             });
         });
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::object::Object;
+use crate::internal::object::Object;
 
 /// Stands for whoever will apply a manifest, where that is not known yet.
 pub const UNKNOWN_USER: &str = "<the user who applies it>";

@@ -8,10 +8,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Uri;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::policy::Policy;
-use crate::registration::{Registration, Target};
-use crate::terminal::Exit;
-use crate::{check, doctor, explain, rules, serve, text, yaml};
+use crate::internal::policy::Policy;
+use crate::internal::registration::{Registration, Target};
+use crate::internal::terminal::Exit;
+use crate::internal::{check, doctor, explain, rule_id, rules, serve, text, yaml};
 
 /// Guards the lifecycle of Cluster API clusters on AWS
 #[derive(Debug, Parser)]
@@ -99,8 +99,10 @@ impl Command {
             Self::Explain { rule: Some(id) } => {
                 // Also takes the tag as a message prints it.
                 let id = id.trim_matches(['[', ']']).trim_start_matches("capi-guard/");
-                let ids: Vec<_> = rules::ALL.iter().map(|rule| rule.id).collect();
-                (explain::rule(rules::find(id).ok_or_else(|| anyhow!(yaml::unknown("rule", id, &ids)))?), Exit::Fine)
+                (
+                    explain::rule(rules::find(id).ok_or_else(|| anyhow!(yaml::unknown("rule", id, rule_id::ALL)))?),
+                    Exit::Fine,
+                )
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,9 +1,9 @@
 //! The rules as text, for `explain` and the manual.
 
-use crate::finding::Weight;
-use crate::object::{FieldPath, Kind};
-use crate::rules::locks::TABLES;
-use crate::rules::{self, Rule};
+use crate::internal::finding::Weight;
+use crate::internal::object::Kind;
+use crate::internal::rules::{self, Rule};
+use crate::internal::{kinds, rule_id};
 
 pub fn overview() -> String {
     let rows: String = rules::ALL.iter().map(|rule| format!("{:<21}{}\n", rule.id, rule.summary)).collect();
@@ -14,7 +14,7 @@ pub fn overview() -> String {
 pub fn rule(rule: &Rule) -> String {
     let names = |kinds: &[&Kind]| kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     let mut page = format!("## {}\n\n{}\n\n{}\n\n", rule.id, rule.summary, rule.doc);
-    if *rule == rules::IMMUTABLE_FIELD {
+    if rule.id == rule_id::IMMUTABLE_FIELD {
         page += &lock_table();
     }
     page += "Applies to:\n\n";
@@ -27,18 +27,20 @@ pub fn rule(rule: &Rule) -> String {
 
 fn lock_table() -> String {
     let mut page = "| Kind | Field | Locked | Override |\n|---|---|---|---|\n".to_owned();
-    for table in TABLES {
+    let mut records = kinds::ALL.to_vec();
+    records.sort_by_key(|record| &record.kind.name);
+    for (kind, table) in records.iter().flat_map(|record| record.locks.iter().map(|table| (record.kind, table))) {
         for lock in table.locks {
             let field = match table.blocks {
-                [block] => format!("`{}`", FieldPath::of_keys(block.split('.').chain(lock.keys.iter().copied()))),
-                _ => format!("both load balancers' `{}`", lock.keys.join(".")),
+                [block] => format!("`{}`", block.path.join(lock.field)),
+                _ => format!("{} `{}`", table.title, lock.field),
             };
             let lifted = match lock.weight {
                 Weight::Firm => "no: upstream enforces it too",
                 Weight::Advice => "only warns",
                 _ => "yes",
             };
-            page += &format!("| {} | {field} | {} | {lifted} |\n", table.kind, lock.when.doc);
+            page += &format!("| {kind} | {field} | {} | {lifted} |\n", lock.when.doc);
         }
     }
     page + "\n"

@@ -7,7 +7,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::object::{Kind, Object, Reference, kind, marks};
+use crate::internal::kinds;
+use crate::internal::object::{Kind, Object, Reference, marks};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -125,14 +126,14 @@ impl Facts {
 
     /// The Clusters that refer to `part`.
     pub fn clusters_naming(&self, part: &Object) -> Asked<Vec<&Object>> {
-        self.all_of([Query::naming(&kind::CLUSTER, part)])
+        self.all_of([Query::naming(kinds::CLUSTER.kind, part)])
     }
 
     /// The Cluster that `part` is labelled with or named after, if that one does refer to it.
     /// Trying this first usually saves the scan of [`clusters_naming`](Self::clusters_naming).
     pub fn likely_cluster(&self, part: &Object) -> Asked<Option<&Object>> {
         let name = part.cluster_name().unwrap_or_else(|| part.name().trim_end_matches("-control-plane").to_owned());
-        let cluster = self.get(Query::named(&kind::CLUSTER, part.namespace(), &name))?;
+        let cluster = self.get(Query::named(kinds::CLUSTER.kind, part.namespace(), &name))?;
         let part = part.reference();
         Ok(cluster.filter(|cluster| cluster.references().any(|reference| reference == part)))
     }

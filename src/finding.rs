@@ -1,6 +1,6 @@
 //! What a rule has to say about one place in an object.
 
-use std::fmt::Display;
+use crate::internal::object::Path;
 
 /// How much a finding weighs where its rule denies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,34 +19,46 @@ pub enum Weight {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    /// A field path, or empty if the finding is about the whole object.
-    pub field: String,
+    /// `None` if the finding is about the whole object.
+    pub field: Option<Path>,
+    /// Narrows the field down, as `(id, tags)` does a list to those keys of its items. Mostly empty.
+    pub qualifier: String,
     /// What is wrong, why that matters, and the way out.
     pub text: String,
     pub weight: Weight,
-    /// Names for a flaw in an object's state, made of its place and value but no list index. If the
-    /// stored object has a flaw with one of them, the request did not cause it.
-    pub known_as: Vec<String>,
+    /// Identify a flaw in an object's state by its place and value, but no list index. If the stored
+    /// object has a flaw with one of them, the request did not cause it.
+    pub fingerprints: Vec<String>,
 }
 
 /// Takes findings one by one, so that a huge object cannot pile them up.
 pub type Report<'a> = &'a mut dyn FnMut(Finding);
 
 impl Finding {
-    pub fn at(field: impl Display, text: impl Into<String>) -> Self {
-        Self { field: field.to_string(), text: text.into(), weight: Weight::Liftable, known_as: Vec::new() }
+    pub fn at(field: impl Into<Path>, text: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..Self::on_object(text) }
     }
 
     pub fn on_object(text: impl Into<String>) -> Self {
-        Self::at("", text)
+        let (qualifier, fingerprints) = Default::default();
+        Self { field: None, qualifier, text: text.into(), weight: Weight::Liftable, fingerprints }
     }
 
-    pub fn weighing(self, weight: Weight) -> Self {
+    pub fn with_weight(self, weight: Weight) -> Self {
         Self { weight, ..self }
     }
 
-    pub fn known_as(mut self, place: &str, value: &str) -> Self {
-        self.known_as.push(format!("{place}={value}"));
+    pub fn with_fingerprint(mut self, place: impl std::fmt::Display, value: &str) -> Self {
+        self.fingerprints.push(format!("{place}={value}"));
         self
+    }
+
+    /// The field and its qualifier, as a message shows them.
+    pub fn place(&self) -> String {
+        match (&self.field, &*self.qualifier) {
+            (Some(field), "") => field.to_string(),
+            (Some(field), qualifier) => format!("{field} {qualifier}"),
+            (None, qualifier) => qualifier.to_owned(),
+        }
     }
 }

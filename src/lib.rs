@@ -1,24 +1,48 @@
 //! An admission webhook, and a command line over the same rules, that guards the lifecycle of
 //! Cluster API clusters on AWS. `docs/contributing.md` describes the architecture.
 
-// Pure: nothing here knows tokio, axum or the kube client.
-pub mod change;
-pub mod engine;
-pub mod facts;
-pub mod files;
-pub mod finding;
-pub mod object;
-pub mod policy;
-pub mod rules;
-pub mod text;
-pub mod yaml;
+/// The program. A module imports only those that stand above it.
+// The wrapper leaves the names at the crate's root to the released interface.
+#[path = ""]
+mod internal {
+    // Plumbing.
+    pub mod text;
 
-// The edge.
-pub mod check;
-pub mod cli;
-pub mod doctor;
-pub mod explain;
-pub mod lookup;
-pub mod registration;
-pub mod serve;
-mod terminal;
+    pub mod files;
+    pub mod yaml;
+
+    // What the guard knows.
+    pub mod object;
+
+    pub mod finding;
+    pub mod refusal;
+    pub mod rule_id;
+
+    pub mod kinds;
+
+    pub mod change;
+    pub mod facts;
+    pub mod policy;
+
+    // What it decides. Up to here nothing knows tokio, axum or the kube client.
+    pub mod rules;
+
+    pub mod engine;
+
+    pub mod explain;
+    pub mod registration;
+
+    // The edge.
+    pub mod lookup;
+    pub mod terminal;
+
+    pub mod check;
+    pub mod doctor;
+    pub mod serve;
+
+    pub mod cli;
+}
+
+mod released;
+
+pub use released::*;

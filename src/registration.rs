@@ -5,11 +5,13 @@ use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperat
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::change::Operation;
-use crate::engine::{EXEMPT_USERS, Exemption};
-use crate::object::{Kind, kind};
-use crate::policy::{Level, Mode, Policy};
-use crate::rules::{self, Rule};
+use crate::internal::change::Operation;
+use crate::internal::engine::{EXEMPT_USERS, Exemption};
+use crate::internal::kinds::Role;
+use crate::internal::object::Kind;
+use crate::internal::object::kind::CAPI_GROUP;
+use crate::internal::policy::{Level, Mode, Policy};
+use crate::internal::rules::{self, Rule};
 
 pub const NAME: &str = "capi-guard";
 pub const TIMEOUT_SECONDS: u64 = 10;
@@ -55,15 +57,15 @@ const CRDS: &str = "crds.capi-guard.dev";
 
 /// Requests go to separate hooks where they exempt different users, so that an outage stops no more than it must.
 fn hook_for(operation: Operation, kind: &Kind) -> (&'static str, &'static [(&'static str, &'static str)]) {
-    match operation {
-        Operation::Delete if *kind == kind::CLUSTER => ("cluster-deletes.capi-guard.dev", &[]),
-        Operation::Delete if *kind == kind::NAMESPACE => (NAMESPACES, &[("live", LIVE)]),
-        Operation::Delete if *kind == kind::CRD => (CRDS, &[("live", LIVE)]),
-        Operation::Delete if rules::DELETE_ORDER.is_hooked(operation, kind) => {
-            ("ordered-deletes.capi-guard.dev", &[("live", LIVE)])
-        }
-        Operation::Delete => ("other-deletes.capi-guard.dev", &[("live", LIVE)]),
-        _ => ("writes.capi-guard.dev", &[("changed", CHANGED), ("live-or-forced", LIVE_OR_FORCED)]),
+    if operation != Operation::Delete {
+        return ("writes.capi-guard.dev", &[("changed", CHANGED), ("live-or-forced", LIVE_OR_FORCED)]);
+    }
+    match kind.record().role {
+        Role::Cluster => ("cluster-deletes.capi-guard.dev", &[]),
+        Role::Namespace => (NAMESPACES, &[("live", LIVE)]),
+        Role::Crd => (CRDS, &[("live", LIVE)]),
+        Role::Infrastructure | Role::ControlPlane => ("ordered-deletes.capi-guard.dev", &[("live", LIVE)]),
+        _ => ("other-deletes.capi-guard.dev", &[("live", LIVE)]),
     }
 }
 
@@ -106,16 +108,15 @@ impl Hook {
         if !self.rule_ids.contains(&rule.id) {
             self.rule_ids.push(rule.id);
         }
-        let binds = |exemption: Exemption| exemption.is_bound_by(rule, operation, kind);
+        let binds = |exemption: Exemption| exemption.is_bound_by_rule(rule.id, operation, kind);
         self.exempts_controllers &= !binds(Exemption::Controller);
         self.exempt_users
             .retain(|user| !EXEMPT_USERS.iter().any(|(name, exemption)| name == user && binds(*exemption)));
 
         let resources = Some(vec![kind.plural.to_string()]);
-        let versions: &[&str] = if kind.is_cluster_api() { &["v1beta1", "v1beta2"] } else { &["v1"] };
         let new = || RuleWithOperations {
             api_groups: Some(vec![kind.group.to_string()]),
-            api_versions: Some(versions.iter().map(ToString::to_string).collect()),
+            api_versions: Some(kind.record().versions.iter().map(ToString::to_string).collect()),
             operations: None,
             resources: resources.clone(),
             scope: Some(if kind.is_cluster_scoped() { "Cluster" } else { "Namespaced" }.to_owned()),
@@ -148,8 +149,7 @@ impl Hook {
             conditions.push(condition("guarded", &format!("!{name}.startsWith('kube-'){own}")));
         } else if self.name == CRDS {
             let listed = json!(policy.protect.crds().collect::<Vec<_>>());
-            conditions
-                .push(condition("guarded", &format!("{name}.endsWith('.{}') || {name} in {listed}", kind::CAPI_GROUP)));
+            conditions.push(condition("guarded", &format!("{name}.endsWith('.{CAPI_GROUP}') || {name} in {listed}")));
         }
         conditions.extend(self.conditions.iter().cloned());
         conditions

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::lookup::Api;
-use crate::object::Object;
-use crate::policy::Policy;
-use crate::text;
+use crate::internal::lookup::Api;
+use crate::internal::object::Object;
+use crate::internal::policy::Policy;
+use crate::internal::text;
 
 /// How long the lookups for one object may take. The first of a kind lists all of it.
-pub const PATIENCE: Duration = Duration::from_secs(300);
+pub const LOOKUP_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

@@ -5,7 +5,7 @@ use serde_saphyr::{Budget, Error, Location, MessageFormatter, Options, Spanned, 
 
 pub use serde_saphyr::DuplicateKeyPolicy as RepeatedKeys;
 
-use crate::text;
+use crate::internal::text;
 
 const MAX_DEPTH: usize = 64;
 /// Aliases may make a document this many times its size.
@@ -75,9 +75,7 @@ fn describe(error: &Error) -> String {
         Error::Budget { .. } => format!(
             "the document is nested over {MAX_DEPTH} levels deep, or its aliases make it over {MAX_EXPANSION} times its size"
         ),
-        _ => text::one_line(&UserMessageFormatter.format_message(error))
-            .replace("mapping start", "a map of keys")
-            .replace("sequence start", "a list"),
+        _ => text::one_line(&UserMessageFormatter.format_message(error)),
     }
 }
 

@@ -1,32 +1,25 @@
 //! `check`: judges a whole set of manifests before anything is applied.
 
-mod apply;
-mod delete;
-mod documents;
-mod dry_run;
-mod input;
-mod lint;
-mod merge;
+mod document;
+mod judge;
+mod manifest;
 mod problem;
+mod read;
 mod report;
-mod session;
-mod walk;
+mod spans;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::change::UNKNOWN_USER;
-use crate::engine::Stage;
-use crate::lookup::{Key, Snapshot, key_of};
-use crate::object::{Json, NULL};
-use crate::terminal::{self, Common, Exit, Format};
-use input::Manifest;
+use crate::internal::change::UNKNOWN_USER;
+use crate::internal::engine::Stage;
+use crate::internal::lookup::Snapshot;
+use crate::internal::terminal::{self, Common, Exit, Format};
+use judge::{Checker, apply, delete, dry_run};
+use manifest::Manifest;
 use problem::Problem;
 use report::Report;
-use session::Session;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -65,15 +58,15 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let progress = terminal::progress().with_message("reading");
     let mut problems = Vec::new();
     let [manifests, against] =
-        [&options.files, &options.against].map(|paths| input::read(paths, namespace, &mut problems));
+        [&options.files, &options.against].map(|paths| read::manifests(paths, namespace, &mut problems));
     let count = manifests.len();
     if count == 0 && problems.iter().all(|problem| problem.level == problem::Level::Warning) {
         problems.push(Problem::error("the input holds no Kubernetes object".to_owned()));
     }
-    let manifests = lint::usable(manifests, options.namespace.as_deref(), &policy, &mut problems);
+    let manifests = read::usable(manifests, options.namespace.as_deref(), &policy, &mut problems);
 
     progress.set_message("judging");
-    let mut session = Session {
+    let mut checker = Checker {
         policy: &policy,
         stage: if options.validating_only { Stage::Validate } else { Stage::Both },
         user: UNKNOWN_USER.to_owned(),
@@ -81,44 +74,31 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         problems,
     };
     if let Some(api) = &api {
-        session.user = dry_run::user_name(api).await.unwrap_or(session.user);
+        checker.user = dry_run::user_name(api).await.unwrap_or(checker.user);
     }
     // With nothing else to go by, what is to be deleted is taken to be running.
     let is_alone = options.delete && !options.live && options.against.is_empty();
-    let earlier = store(&mut session.snapshot, if is_alone { &manifests } else { &against });
+    let earlier = checker.store(if is_alone { &manifests } else { &against });
     let mut safe_commands = Vec::new();
     if options.delete {
-        safe_commands = delete::judge(&mut session, &manifests).await;
+        safe_commands = delete::judge(&mut checker, &manifests).await;
     } else {
-        let plans = apply::plan(&mut session, &manifests, &earlier).await;
+        let plans = apply::plan(&mut checker, &manifests, &earlier).await;
         for plan in &plans {
-            apply::judge(&mut session, plan).await;
+            apply::judge(&mut checker, plan).await;
         }
         if let Some(api) = &api {
-            let refusals = dry_run::refusals(api, &plans, &session.problems, &progress).await;
-            session.problems.extend(refusals);
+            let refusals = dry_run::refusals(api, &plans, &checker.problems, &progress).await;
+            checker.problems.extend(refusals);
         }
     }
 
-    let report = Report::new(count, session.problems, safe_commands);
+    let report = Report::new(count, checker.problems, safe_commands);
     let output = match options.common.output {
         Format::Text => report.text(),
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",
     };
     Ok((output, report.exit()))
-}
-
-/// Stores dumps as they are, and previous manifests where there is no dump. Returns those manifests.
-fn store(snapshot: &mut Snapshot<'_>, against: &[Manifest]) -> HashMap<Key, Json> {
-    let (dumps, earlier): (Vec<_>, Vec<_>) =
-        against.iter().map(|manifest| &manifest.object).partition(|object| merge::is_dump(object));
-    for manifest in &earlier {
-        snapshot.put(Arc::new(delete::as_running(&merge::patched(None, &merge::patch(&NULL, &manifest.json)))));
-    }
-    for dump in dumps {
-        snapshot.put(Arc::new(dump.clone()));
-    }
-    earlier.into_iter().map(|manifest| (key_of(manifest), manifest.json.clone())).collect()
 }
 
 fn only_namespace(manifests: &[Manifest]) -> Option<&str> {

@@ -4,8 +4,8 @@ use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use serde::Serialize;
 
 use super::problem::{Level, Problem};
-use crate::terminal::Exit;
-use crate::text::{counted, printable};
+use crate::internal::terminal::Exit;
+use crate::internal::text::{counted, printable};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,7 +67,8 @@ fn render(problem: &Problem) -> String {
         Level::Warning => annotate_snippets::Level::WARNING,
     };
     let object = problem.object.as_ref().map(|object| &*object.shown);
-    let parts: Vec<_> = [object, problem.field.as_deref(), Some(&problem.message)].into_iter().flatten().collect();
+    let field = problem.field.as_ref().map(ToString::to_string);
+    let parts: Vec<_> = [object, field.as_deref(), Some(&problem.message)].into_iter().flatten().collect();
     let mut title = level.primary_title(parts.join(": "));
     if let Some(rule) = problem.rule {
         title = title.id(format!("capi-guard/{rule}"));

@@ -1,17 +1,15 @@
-//! What the API server serves, and what kubectl makes of the word `clusters`.
+//! What the API server serves.
 
-use super::exam::Exam;
-use super::report::{Diagnosis, Severity};
-use crate::lookup::{Api, ApiError};
-use crate::object::{Kind, kind};
-use crate::text::{self, shell_word};
+use crate::internal::lookup::{Api, ApiError};
+use crate::internal::object::Kind;
 
 pub struct Resource {
     pub kind: Kind,
     pub version: String,
     /// Whether a namespace's deletion waits for these.
-    pub is_swept: bool,
-    answers_to_clusters: bool,
+    pub holds_namespace: bool,
+    /// Whether kubectl takes the word `clusters` for it.
+    pub answers_to_clusters: bool,
 }
 
 /// Each resource once, in the order in which kubectl tries them.
@@ -30,7 +28,7 @@ pub async fn resources(api: &Api) -> Result<Vec<Resource>, ApiError> {
                 if resources.iter().all(|known| known.kind != kind) {
                     resources.push(Resource {
                         version: version.version.clone().unwrap_or_default(),
-                        is_swept: resource.scope.as_deref() == Some("Namespaced")
+                        holds_namespace: resource.scope.as_deref() == Some("Namespaced")
                             && allows("list")
                             && allows("delete")
                             && name != "Event",
@@ -43,20 +41,4 @@ pub async fn resources(api: &Api) -> Result<Vec<Resource>, ApiError> {
         }
     }
     Ok(resources)
-}
-
-pub fn name_clash(exam: &mut Exam<'_>, resources: &[Resource]) {
-    let rivals: Vec<_> =
-        resources.iter().filter(|resource| resource.answers_to_clusters).map(|resource| &resource.kind).collect();
-    let others: Vec<_> =
-        rivals.iter().filter(|rival| ***rival != kind::CLUSTER).map(|rival| rival.resource()).collect();
-    if let (Some(picked), false) = (rivals.first(), others.is_empty()) {
-        let message = format!(
-            "`clusters` also means {}, and `kubectl get clusters` picks {}. Always write the full name",
-            text::printable(&others.join(" and ")),
-            shell_word(&picked.resource())
-        );
-        let next = format!("kubectl get {} -A", kind::CLUSTER.resource());
-        exam.findings.push(Diagnosis::new(Severity::Warning, "name-clash", message, next));
-    }
 }

@@ -1,24 +1,18 @@
 //! `doctor`: examines a live management cluster, and only reads.
 
-mod compliance;
+mod checks;
+mod diagnosis;
 mod discovery;
-mod exam;
-mod holders;
-mod hooks;
-mod leftovers;
-mod listing;
-mod probe;
-mod providers;
+mod examiner;
 mod report;
-mod stuck;
 
 use anyhow::Result;
 
-use crate::lookup::Snapshot;
-use crate::object::kind;
-use crate::terminal::{self, Common, Exit, Format};
-use exam::Exam;
-use report::{Diagnosis, Report, Severity};
+use crate::internal::kinds;
+use crate::internal::lookup::Snapshot;
+use crate::internal::terminal::{self, Common, Exit, Format};
+use examiner::Examiner;
+use report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -36,7 +30,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let policy = options.common.policy()?;
     let progress = terminal::progress().with_message("connecting");
     let api = options.common.connect().await?;
-    let exam = &mut Exam {
+    let examiner = &mut Examiner {
         api: &api,
         policy: &policy,
         namespace: options.namespace.as_deref().unwrap_or_default(),
@@ -44,35 +38,9 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         findings: Vec::new(),
         unreadable: Default::default(),
     };
+    checks::run_all(examiner, options.validating_only, &progress).await;
 
-    // Findings of one severity keep this order.
-    progress.set_message("reading terminating clusters");
-    stuck::examine(exam).await;
-    progress.set_message("reading terminating CRDs and namespaces");
-    let resources = discovery::resources(&api).await.unwrap_or_else(|error| {
-        let message = format!("could not list the API's resources: {error}");
-        exam.findings.push(Diagnosis::new(
-            Severity::Unchecked,
-            "unreadable",
-            message,
-            "kubectl api-resources".to_owned(),
-        ));
-        Vec::new()
-    });
-    holders::crds(exam, &resources).await;
-    holders::namespaces(exam, &resources).await;
-    progress.set_message("looking for leftovers");
-    leftovers::orphans(exam).await;
-    leftovers::missing_templates(exam).await;
-    progress.set_message("probing the guard");
-    hooks::examine(exam, options.validating_only).await;
-    probe::examine(exam).await;
-    providers::examine(exam).await;
-    progress.set_message("judging objects by the policy");
-    compliance::examine(exam).await;
-    discovery::name_clash(exam, &resources);
-
-    let report = Report::new(exam.all(&kind::CLUSTER).await.len(), std::mem::take(&mut exam.findings));
+    let report = Report::new(examiner.all(kinds::CLUSTER.kind).await.len(), std::mem::take(&mut examiner.findings));
     let output = match options.common.output {
         Format::Text => report.text(),
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",

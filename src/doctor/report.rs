@@ -1,37 +1,11 @@
-//! The report of `doctor`. Its JSON form is documented in `docs/doctor.md`, and stable.
+//! The report of `doctor`, as text or JSON.
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::object::Object;
-use crate::terminal::{Exit, Subject};
-use crate::text::counted;
-
-/// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Broken,
-    Refused,
-    Unchecked,
-    Warning,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Node {
-    pub text: String,
-    pub children: Vec<Node>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Diagnosis {
-    pub severity: Severity,
-    pub check: &'static str,
-    pub object: Option<Subject>,
-    pub message: String,
-    pub details: Vec<Node>,
-    pub next: String,
-}
+use super::diagnosis::{Diagnosis, Node, Severity};
+use crate::internal::terminal::Exit;
+use crate::internal::text::counted;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -47,26 +21,6 @@ struct Summary {
     refused: usize,
     unchecked: usize,
     warnings: usize,
-}
-
-impl From<String> for Node {
-    fn from(text: String) -> Self {
-        Self { text, children: Vec::new() }
-    }
-}
-
-impl Diagnosis {
-    pub fn new(severity: Severity, check: &'static str, message: String, next: String) -> Self {
-        Self { severity, check, object: None, message, details: Vec::new(), next }
-    }
-
-    pub fn about(self, object: &Object) -> Self {
-        Self { object: Some(object.into()), ..self }
-    }
-
-    pub fn with(self, details: Vec<Node>) -> Self {
-        Self { details, ..self }
-    }
 }
 
 impl Report {

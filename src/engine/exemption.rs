@@ -1,10 +1,11 @@
 //! Promise 1: the guard never blocks the lifecycle.
 
-use crate::change::{Action, Change, Operation};
-use crate::facts::{Asked, Facts, Query, Unknown};
-use crate::object::{Kind, Object, Reference, kind, marks};
-use crate::policy::Policy;
-use crate::rules::{self, Rule};
+use crate::internal::change::{Action, Change, Operation};
+use crate::internal::facts::{Asked, Facts, Query, Unknown};
+use crate::internal::kinds::{self, Role};
+use crate::internal::object::{Kind, Object, Reference, marks};
+use crate::internal::policy::Policy;
+use crate::internal::rule_id;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Exemption {
@@ -30,8 +31,6 @@ pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
     ("system:serviceaccount:kube-system:namespace-controller", Exemption::NamespaceController),
 ];
 
-const PAUSABLE_OWNERS: [&Kind; 2] = [&kind::CLUSTER, &kind::CLUSTER_CLASS];
-
 impl Exemption {
     pub fn of_user(user: &str, policy: &Policy) -> Option<Self> {
         let built_in = EXEMPT_USERS.iter().find(|(name, _)| *name == user).map(|(_, exemption)| *exemption);
@@ -49,10 +48,10 @@ impl Exemption {
     }
 
     /// Whether the rule runs all the same.
-    pub fn is_bound_by(self, rule: &Rule, operation: Operation, kind: &Kind) -> bool {
+    pub(crate) fn is_bound_by_rule(self, rule: &str, operation: Operation, kind: &Kind) -> bool {
         let deleting = operation == Operation::Delete;
-        let protection = deleting && *rule == rules::PROTECTED && *kind == kind::CLUSTER;
-        let order = deleting && *rule == rules::DELETE_ORDER;
+        let protection = deleting && rule == rule_id::PROTECTED && kind.record().role == Role::Cluster;
+        let order = deleting && rule == rule_id::DELETE_ORDER;
         match self {
             Self::Controller => protection,
             Self::GarbageCollector => protection || order,
@@ -74,9 +73,13 @@ impl Exemption {
     }
 }
 
+fn is_paused_by_a_move(owner: &Reference) -> bool {
+    matches!(owner.record().role, Role::Cluster | Role::ClusterClass)
+}
+
 fn is_arriving(new: &Object) -> bool {
-    (new.kind == kind::CLUSTER && new.is_paused() && new.has_finalizer(marks::CLUSTER_FINALIZER))
-        || new.owners().any(|owner| owner.kind.is_any(&PAUSABLE_OWNERS))
+    (new.role() == Role::Cluster && new.is_paused() && new.has_own_finalizer())
+        || new.owners().any(|owner| is_paused_by_a_move(&owner))
         || new.label(marks::VELERO_RESTORE).is_some()
 }
 
@@ -86,11 +89,11 @@ fn is_leaving(change: &Change<'_>, facts: &Facts) -> Asked<bool> {
     let Some(stored) = change.stored().filter(|stored| is_marked(stored) || is_marked(change.object())) else {
         return Ok(false);
     };
-    if stored.kind == kind::CLUSTER && stored.is_paused() {
+    if stored.role() == Role::Cluster && stored.is_paused() {
         return Ok(true);
     }
-    let labelled = stored.label(marks::CLUSTER_NAME).map(|name| Reference::new(&kind::CLUSTER, name));
-    let owners = stored.owners().filter(|owner| owner.kind.is_any(&PAUSABLE_OWNERS)).chain(labelled);
+    let labelled = stored.label(marks::CLUSTER_NAME).map(|name| Reference::new(kinds::CLUSTER.kind, name));
+    let owners = stored.owners().filter(is_paused_by_a_move).chain(labelled);
     let answers: Vec<_> = owners.map(|owner| facts.get(Query::target(&owner, stored.namespace()))).collect();
     if answers.iter().flatten().flatten().any(|owner| owner.is_paused()) {
         return Ok(true);

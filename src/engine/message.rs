@@ -4,10 +4,10 @@ use std::fmt;
 
 use super::overrides;
 use super::verdict::{Group, Outcome, SHOWN, Verdict};
-use crate::change::Change;
-use crate::finding::{Finding, Weight};
-use crate::rules::Rule;
-use crate::text::counted;
+use crate::internal::change::Change;
+use crate::internal::finding::{Finding, Weight};
+use crate::internal::object::Path;
+use crate::internal::text::counted;
 
 /// kube-apiserver cuts every warning short once all of them, other webhooks' too, pass 4,096.
 const WARNING_BUDGET: usize = 2500;
@@ -15,17 +15,29 @@ const WARNING_BUDGET: usize = 2500;
 /// One finding, or the count of a rule's findings that are not shown.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
-    pub rule: &'static Rule,
+    pub rule: &'static str,
     pub outcome: Outcome,
-    pub field: String,
+    pub field: Option<Path>,
+    pub qualifier: String,
+    /// The two, as the line starts with them.
+    pub place: String,
     pub text: String,
-    is_liftable: bool,
+    pub is_liftable: bool,
 }
 
 impl Line {
     fn counting(group: &Group, omitted: usize) -> Self {
         let text = format!("and {} of this rule.", counted(omitted, "more finding"));
-        Self { rule: group.rule, outcome: group.outcome, field: String::new(), text, is_liftable: group.is_liftable() }
+        let (field, qualifier, place) = Default::default();
+        Self {
+            rule: group.rule,
+            outcome: group.outcome,
+            field,
+            qualifier,
+            place,
+            text,
+            is_liftable: group.is_liftable(),
+        }
     }
 
     fn of(group: &Group, finding: &Finding) -> Self {
@@ -40,28 +52,30 @@ impl Line {
         Self {
             rule: group.rule,
             outcome: group.outcome,
-            field: harmless(finding.field.clone()),
-            text: harmless([note, &finding.text].concat()),
+            field: finding.field.clone(),
+            qualifier: finding.qualifier.clone(),
+            place: without_flux_triggers(finding.place()),
+            text: without_flux_triggers([note, &finding.text].concat()),
             is_liftable: finding.weight == Weight::Liftable,
         }
     }
 
     /// The line without its field, which kubectl puts in front by itself.
     pub fn cause(&self) -> String {
-        format!("{} [capi-guard/{}]", self.text, self.rule.id)
+        format!("{} [capi-guard/{}]", self.text, self.rule)
     }
 }
 
 impl fmt::Display for Line {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.field.is_empty() { "" } else { ": " };
-        write!(out, "{}{separator}{}", self.field, self.cause())
+        let separator = if self.place.is_empty() { "" } else { ": " };
+        write!(out, "{}{separator}{}", self.place, self.cause())
     }
 }
 
 /// Promise 3. Flux deletes and recreates an object whose error has one of these phrases, and a
 /// user's value or a policy's `why` can. With a no-break space they read the same, and do not match.
-fn harmless(text: String) -> String {
+fn without_flux_triggers(text: String) -> String {
     if !text.contains("immutable") {
         return text;
     }
@@ -71,12 +85,12 @@ fn harmless(text: String) -> String {
 /// The findings that `admit` lets through, and for each rule a count of the others.
 fn lines<'a>(groups: impl Iterator<Item = &'a Group>, mut admit: impl FnMut(&Line) -> bool) -> Vec<Line> {
     let mut lines = Vec::new();
-    let mut room = SHOWN;
+    let mut left = SHOWN;
     for group in groups {
         let before = lines.len();
-        lines.extend(group.findings.iter().map(|finding| Line::of(group, finding)).take_while(&mut admit).take(room));
+        lines.extend(group.findings.iter().map(|finding| Line::of(group, finding)).take_while(&mut admit).take(left));
         let shown = lines.len() - before;
-        room -= shown;
+        left -= shown;
         if group.count > shown {
             lines.push(Line::counting(group, group.count - shown));
         }
@@ -103,7 +117,7 @@ impl Verdict {
     }
 
     /// What is refused, or would be if the policy enforced it.
-    pub fn objection_lines(&self) -> Vec<Line> {
+    pub fn refused_or_unenforced_lines(&self) -> Vec<Line> {
         lines(self.with(Outcome::Refused).chain(self.with(Outcome::NotEnforced)), |_| true)
     }
 
@@ -111,16 +125,16 @@ impl Verdict {
     pub fn warning_lines(&self, admit: impl FnMut(&Line) -> bool) -> Vec<Line> {
         let blocking = self.blocking();
         let is_quiet = |group: &Group| group.findings.iter().all(|finding| finding.weight == Weight::QuietRepair);
-        let told = self.groups.iter().filter(|group| match group.outcome {
+        let shown = self.groups.iter().filter(|group| match group.outcome {
             Outcome::Repaired => blocking.is_none() && !is_quiet(group),
             outcome => Some(outcome) != blocking,
         });
-        lines(told, admit)
+        lines(shown, admit)
     }
 
     /// Warnings for kubectl, which does not say which object each belongs to.
     pub fn warnings(&self, change: &Change<'_>) -> Vec<String> {
-        let render = |line: &Line| harmless(format!("{}: {line}", change.object()));
+        let render = |line: &Line| without_flux_triggers(format!("{}: {line}", change.object()));
         let mut left = WARNING_BUDGET;
         let lines = self.warning_lines(|line| {
             left = left.saturating_sub(render(line).len());
@@ -134,6 +148,10 @@ impl Verdict {
 pub fn refusal_message(change: &Change<'_>, lines: &[Line]) -> String {
     let unchecked = lines.iter().any(|line| line.outcome == Outcome::Unchecked);
     let verdict = if unchecked { "could not check" } else { "refuses" };
-    let head = harmless(format!("capi-guard {verdict} the {} of {}:", change.operation().name(), change.object()));
+    let head = without_flux_triggers(format!(
+        "capi-guard {verdict} the {} of {}:",
+        change.operation().name(),
+        change.object()
+    ));
     lines.iter().fold(head, |message, line| message + "\n" + &line.to_string())
 }

@@ -1,10 +1,10 @@
 //! What the engine decided, and under which status code.
 
-use super::Exemption;
-use crate::change::{Change, Operation};
-use crate::finding::{Finding, Weight};
-use crate::object::{Object, kind};
-use crate::rules::Rule;
+use super::exemption::Exemption;
+use crate::internal::change::{Change, Operation};
+use crate::internal::finding::{Finding, Weight};
+use crate::internal::object::Object;
+use crate::internal::refusal::Refusal;
 
 /// How many findings are shown; the rest are counted.
 pub const SHOWN: usize = 20;
@@ -38,18 +38,11 @@ impl Outcome {
 /// One rule's findings with one outcome.
 #[derive(Debug, PartialEq)]
 pub struct Group {
-    pub rule: &'static Rule,
+    pub rule: &'static str,
     pub outcome: Outcome,
     /// The first [`SHOWN`] of them.
     pub findings: Vec<Finding>,
     pub count: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    Invalid,
-    Forbidden,
-    CouldNotCheck,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -60,26 +53,8 @@ pub struct Verdict {
     pub exemption: Option<Exemption>,
 }
 
-impl Refusal {
-    pub fn code(self) -> u16 {
-        match self {
-            Self::Invalid => 422,
-            Self::Forbidden => 403,
-            Self::CouldNotCheck => 503,
-        }
-    }
-
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Invalid => "Invalid",
-            Self::Forbidden => "Forbidden",
-            Self::CouldNotCheck => "ServiceUnavailable",
-        }
-    }
-}
-
 impl Verdict {
-    pub(super) fn add(&mut self, rule: &'static Rule, outcome: Outcome, finding: Finding) {
+    pub(super) fn add(&mut self, rule: &'static str, outcome: Outcome, finding: Finding) {
         match self.groups.iter_mut().find(|group| group.rule == rule && group.outcome == outcome) {
             Some(group) => {
                 group.count += 1;
@@ -104,13 +79,12 @@ impl Verdict {
         [Outcome::Refused, Outcome::Unchecked].into_iter().find(|outcome| self.has(*outcome))
     }
 
-    /// Promise 3. After a 422 on an update, `kubectl apply --force` and Flux delete the object and
-    /// create it again, which only a template survives.
+    /// Promise 3: only a kind that survives being created again gets the code that makes tools do that.
     pub fn refusal(&self, change: &Change<'_>) -> Option<Refusal> {
         Some(match (self.blocking()?, change.operation()) {
             (Outcome::Unchecked, _) => Refusal::CouldNotCheck,
             (_, Operation::Create) => Refusal::Invalid,
-            (_, Operation::Update) if change.object().kind == kind::AWS_MACHINE_TEMPLATE => Refusal::Invalid,
+            (_, Operation::Update) => change.object().record().refused_update,
             _ => Refusal::Forbidden,
         })
     }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use crate::finding::Report;
-use crate::rules::{Case, StateCheck};
+use crate::internal::finding::Report;
+use crate::internal::rules::{Case, StateCheck};
 
 /// Reports the flaws of the requested object that the stored one does not have.
 pub fn new_flaws(check: StateCheck, case: &Case<'_>, report: Report<'_>) {
@@ -15,16 +15,16 @@ pub fn new_flaws(check: StateCheck, case: &Case<'_>, report: Report<'_>) {
     check(case, new, &mut |finding| {
         let stored = stored.get_or_insert_with(|| {
             let mut flaws = Flaws::default();
-            check(case, old, &mut |flaw| flaws.add(&flaw.known_as));
+            check(case, old, &mut |flaw| flaws.add(&flaw.fingerprints));
             flaws
         });
-        if !stored.excuse(&finding.known_as) {
+        if !stored.take(&finding.fingerprints) {
             report(finding);
         }
     });
 }
 
-/// How often each flaw occurs, by a keyed hash of its name. Counting makes a second copy new.
+/// How often each flaw occurs, by a keyed hash of its fingerprint. Counting makes a second copy new.
 #[derive(Default)]
 struct Flaws {
     hasher: RandomState,
@@ -32,20 +32,21 @@ struct Flaws {
 }
 
 impl Flaws {
-    fn add(&mut self, names: &[String]) {
-        for name in names {
-            *self.counts.entry(self.hasher.hash_one(name)).or_default() += 1;
+    fn add(&mut self, fingerprints: &[String]) {
+        for fingerprint in fingerprints {
+            *self.counts.entry(self.hasher.hash_one(fingerprint)).or_default() += 1;
         }
     }
 
-    fn excuse(&mut self, names: &[String]) -> bool {
-        let mut excused = false;
-        for name in names {
-            if let Some(count @ 1..) = self.counts.get_mut(&self.hasher.hash_one(name)) {
+    /// Says whether there was such a flaw, and counts it off.
+    fn take(&mut self, fingerprints: &[String]) -> bool {
+        let mut found = false;
+        for fingerprint in fingerprints {
+            if let Some(count @ 1..) = self.counts.get_mut(&self.hasher.hash_one(fingerprint)) {
                 *count -= 1;
-                excused = true;
+                found = true;
             }
         }
-        excused
+        found
     }
 }

@@ -15,9 +15,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use crate::object::shape::Shape;
-use crate::object::{Json, Kind, kind, skim};
-use crate::text;
+use crate::internal::kinds::Role;
+use crate::internal::object::shape::Shape;
+use crate::internal::object::{Json, Kind, reader};
+use crate::internal::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A CRD is hundreds of kilobytes, so its storage version is remembered until a read fails.
@@ -68,8 +69,8 @@ impl Reply {
         serde_json::from_slice(self.success()?).map_err(|error| ApiError::from_error(&error))
     }
 
-    pub(super) fn skim(&self, shape: Shape) -> Result<Json, ApiError> {
-        skim::read(self.success()?, shape).map_err(|error| ApiError::from_error(&error))
+    pub(super) fn read(&self, shape: Shape) -> Result<Json, ApiError> {
+        reader::read(self.success()?, shape).map_err(|error| ApiError::from_error(&error))
     }
 
     fn success(&self) -> Result<&[u8], ApiError> {
@@ -139,7 +140,7 @@ impl Api {
     /// no conversion webhook, so it can be read while a provider is down.
     pub async fn version_of(&self, kind: &Kind) -> Result<Option<String>, ApiError> {
         // Built-in groups have no CRD; those that the guard reads are all at v1.
-        if !kind.group.contains('.') || *kind == kind::CRD {
+        if !kind.group.contains('.') || kind.record().role == Role::Crd {
             return Ok(Some("v1".to_owned()));
         }
         if let Some((_, version)) = self.versions().get(kind).filter(|(at, _)| at.elapsed() < VERSION_LIFETIME) {

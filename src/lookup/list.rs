@@ -5,10 +5,10 @@ use std::sync::Arc;
 use kube::api::ListParams;
 
 use super::{Api, ApiError, Source};
-use crate::facts::{Answer, Query, Select};
-use crate::object::shape::{SCALAR, Shape};
-use crate::object::{Json, Kind, Object, marks};
-use crate::text;
+use crate::internal::facts::{Answer, Query, Select};
+use crate::internal::object::shape::{SCALAR, Shape};
+use crate::internal::object::{Json, Kind, Object, marks, path};
+use crate::internal::text;
 
 const PAGE: usize = 500;
 const PAGE_SHAPE: Shape = Shape::Only(&[
@@ -69,7 +69,7 @@ impl Api {
         let request = kube::core::Request::new(collection_path(&kind.api_version(version), namespace, &kind.plural));
         let page_size = query.enough.filter(|_| !matches!(select, Select::Naming(_))).unwrap_or(PAGE);
         let paged = ListParams::default().limit(page_size as u32);
-        let (mut params, _turn) = match select {
+        let (mut params, _permit) = match select {
             Select::Named(name) => (paged.fields(&format!("metadata.name={name}")), None),
             Select::InCluster(name) => (paged.labels(&format!("{}={name}", marks::CLUSTER_NAME)), None),
             Select::Provider => (paged.labels(marks::PROVIDER), None),
@@ -78,17 +78,17 @@ impl Api {
         let mut objects = Vec::new();
         loop {
             let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
-            let page = self.send(request).await?.skim(PAGE_SHAPE)?;
+            let page = self.send(request).await?.read(PAGE_SHAPE)?;
             // Anything else, such as a proxy's own answer, must not read as "none".
             if !matches!(page.entry("items"), Some(Json::List(_) | Json::Null)) {
                 return Err(ApiError { code: None, message: "the answer is no list".to_owned() });
             }
             let items = page.get("items").items().iter().map(|json| Object { kind: kind.clone(), json: json.clone() });
             objects.extend(items.filter(|object| is_hit(select, object)).map(Arc::new));
-            let token = page.at("metadata.continue").text();
+            let token = page.field(path!(metadata.continue)).text();
             params.continue_token = (!token.is_empty()).then(|| token.to_owned());
             if params.continue_token.is_none() || query.enough.is_some_and(|enough| objects.len() >= enough) {
-                let unread = match (select, page.at("metadata.remainingItemCount")) {
+                let unread = match (select, page.field(path!(metadata.remainingItemCount))) {
                     (Select::All, Json::Number(count)) => count.as_u64().unwrap_or_default(),
                     _ => 0,
                 };

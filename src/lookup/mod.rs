@@ -15,9 +15,9 @@ pub use list::collection_path;
 pub use snapshot::Snapshot;
 pub use store::{Key, key_of};
 
-use crate::facts::{Answer, Facts, Query};
+use crate::internal::facts::{Answer, Facts, Query};
 
-const SIDE_BY_SIDE: usize = 16;
+const CONCURRENT_LOOKUPS: usize = 16;
 
 pub trait Source: Sync {
     /// The hits, or why they could not be had.
@@ -32,8 +32,8 @@ impl<S: Source> Source for Result<S, String> {
 }
 
 /// Runs `judge` until it asks nothing new. All lookups share one deadline.
-pub async fn settle<T>(source: &impl Source, patience: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
-    let deadline = Instant::now() + patience;
+pub async fn resolve<T>(source: &impl Source, timeout: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
+    let deadline = Instant::now() + timeout;
     let mut facts = Facts::default();
     loop {
         let result = judge(&facts);
@@ -43,12 +43,12 @@ pub async fn settle<T>(source: &impl Source, patience: Duration, mut judge: impl
         }
         drop(result);
         let fetch = |query: Query| async move {
-            let late = || format!("reading {} took over {patience:?}", query.kind.resource());
-            let answer = timeout_at(deadline, source.answer(&query)).await.unwrap_or_else(|_| Err(late()));
+            let timed_out = || format!("reading {} took over {timeout:?}", query.kind.resource());
+            let answer = timeout_at(deadline, source.answer(&query)).await.unwrap_or_else(|_| Err(timed_out()));
             (query, answer)
         };
-        // Boxed, since most reviews never get here and need not carry room for it.
-        let mut answers = Box::pin(stream::iter(open).map(fetch).buffer_unordered(SIDE_BY_SIDE));
+        // Boxed, since most reviews never get here and need not carry its size.
+        let mut answers = Box::pin(stream::iter(open).map(fetch).buffer_unordered(CONCURRENT_LOOKUPS));
         while let Some((query, answer)) = answers.next().await {
             facts.learn(query, answer);
         }

@@ -7,13 +7,13 @@ use tokio::sync::Mutex;
 
 use super::store::Store;
 use super::{Api, ApiError, Source};
-use crate::facts::{Answer, Query};
-use crate::object::{Kind, Object};
+use crate::internal::facts::{Answer, Query};
+use crate::internal::object::{Kind, Object};
 
 pub struct Snapshot<'a> {
     api: Option<&'a Api>,
     /// The one namespace that matters, if there is one.
-    focus: Option<&'a str>,
+    only_namespace: Option<&'a str>,
     state: Mutex<State>,
 }
 
@@ -24,8 +24,8 @@ struct State {
 }
 
 impl<'a> Snapshot<'a> {
-    pub fn new(api: Option<&'a Api>, focus: Option<&'a str>) -> Self {
-        Self { api, focus, state: Mutex::default() }
+    pub fn new(api: Option<&'a Api>, only_namespace: Option<&'a str>) -> Self {
+        Self { api, only_namespace, state: Mutex::default() }
     }
 
     /// From now on this is the object, whatever the cluster holds.
@@ -34,7 +34,7 @@ impl<'a> Snapshot<'a> {
     }
 
     pub fn remove(&mut self, object: &Object) {
-        self.state.get_mut().store.vacate(object);
+        self.state.get_mut().store.remove(object);
     }
 
     pub async fn stored(&self, like: &Object) -> Result<Option<Arc<Object>>, String> {
@@ -70,8 +70,8 @@ impl Source for Snapshot<'_> {
             // Of other kinds only names matter, and they can be large or secret.
             let whole = query.kind.is_cluster_api();
             let scope = |namespace| Query { metadata_only: !whole, ..Query::all(&query.kind, namespace) };
-            let focused = self.focus.filter(|focus| *focus == query.namespace).unwrap_or_default();
-            let mut result = state.list_once(api, scope(focused)).await;
+            let namespace = self.only_namespace.filter(|only| *only == query.namespace).unwrap_or_default();
+            let mut result = state.list_once(api, scope(namespace)).await;
             // Someone who may not read everything may still read this much.
             if matches!(result, Err(ApiError { code: Some(403), .. })) {
                 result = state.list_once(api, scope(&query.namespace)).await;

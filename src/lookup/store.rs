@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::facts::{Answer, Query, Select};
-use crate::object::{Object, Reference};
+use crate::internal::facts::{Answer, Query, Select};
+use crate::internal::object::{Object, Reference};
 
 /// An object's namespace, kind and name.
 pub type Key = (String, Reference);
@@ -28,7 +28,7 @@ impl Store {
     }
 
     pub fn put(&mut self, object: Arc<Object>) {
-        let slot = self.vacate(&object);
+        let slot = self.remove(&object);
         for query in queries_for(&object) {
             self.hits.entry(query).or_default().insert(slot);
         }
@@ -38,7 +38,7 @@ impl Store {
     }
 
     /// Removes the stored object of this name, and returns its slot.
-    pub fn vacate(&mut self, object: &Object) -> usize {
+    pub fn remove(&mut self, object: &Object) -> usize {
         let slot = *self.slot_of.entry(key_of(object)).or_insert_with(|| {
             self.slots.push(None);
             self.slots.len() - 1

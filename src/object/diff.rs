@@ -2,7 +2,7 @@
 
 use super::json::{Json, NULL};
 use super::marks;
-use super::path::{FieldPath, Step};
+use super::path::{Path, Step};
 
 /// Go pointers whose zero value means something else than their absence.
 const MEANINGFUL_WHEN_BLANK: &[&str] = &[
@@ -25,21 +25,21 @@ const STRING_MAPS: &[&str] = &["additionalTags", "annotations", "labels", "secur
 const BOOKKEEPING: &[&str] = &[marks::CONVERSION_DATA, marks::LAST_APPLIED, marks::OVERRIDE];
 
 /// Calls `changed` with the path, the old and the new value of each changed leaf under `path`.
-pub fn changed_leaves(path: &FieldPath, old: &Json, new: &Json, changed: &mut dyn FnMut(&FieldPath, &Json, &Json)) {
-    walk(&mut path.clone(), path.read(old), path.read(new), changed);
+pub fn changed_leaves(path: &Path, old: &Json, new: &Json, changed: &mut dyn FnMut(&Path, &Json, &Json)) {
+    walk(&mut path.clone(), old.field(path), new.field(path), changed);
 }
 
 /// Whether the value at `path` holds anything that Go would tell from absence.
-pub fn is_set(path: &FieldPath, root: &Json) -> bool {
-    let value = path.read(root);
+pub fn is_set(path: &Path, root: &Json) -> bool {
+    let value = root.field(path);
     if value.is_blank() {
-        return !value.is_null() && is_one_of(path.0.last(), MEANINGFUL_WHEN_BLANK);
+        return !value.is_null() && is_one_of(path.steps().last(), MEANINGFUL_WHEN_BLANK);
     }
     walk(&mut path.clone(), value, &NULL, &mut |_, _, _| {})
 }
 
-fn walk(path: &mut FieldPath, old: &Json, new: &Json, changed: &mut dyn FnMut(&FieldPath, &Json, &Json)) -> bool {
-    if old == new || is_one_of(path.0.last(), BOOKKEEPING) {
+fn walk(path: &mut Path, old: &Json, new: &Json, changed: &mut dyn FnMut(&Path, &Json, &Json)) -> bool {
+    if old == new || is_one_of(path.steps().last(), BOOKKEEPING) {
         return false;
     }
     let mut below = false;
@@ -47,8 +47,8 @@ fn walk(path: &mut FieldPath, old: &Json, new: &Json, changed: &mut dyn FnMut(&F
         (Json::Map(_) | Json::Null, Json::Map(_) | Json::Null) => {
             let added = new.entries().iter().filter(|(key, _)| old.entry(key).is_none());
             for (key, _) in old.entries().iter().chain(added) {
-                below |=
-                    path.within(Step::Key(key.to_string()), |path| walk(path, old.get(key), new.get(key), changed));
+                below |= path
+                    .within(Step::Key(key.to_string().into()), |path| walk(path, old.get(key), new.get(key), changed));
             }
             false
         }
@@ -68,12 +68,12 @@ fn walk(path: &mut FieldPath, old: &Json, new: &Json, changed: &mut dyn FnMut(&F
     below
 }
 
-fn presence_counts(path: &FieldPath) -> bool {
-    let mut upward = path.0.iter().rev();
+fn presence_counts(path: &Path) -> bool {
+    let mut upward = path.steps().iter().rev();
     let (last, parent) = (upward.next(), upward.next());
     matches!(last, Some(Step::Index(_))) || is_one_of(last, MEANINGFUL_WHEN_BLANK) || is_one_of(parent, STRING_MAPS)
 }
 
 fn is_one_of(step: Option<&Step>, keys: &[&str]) -> bool {
-    matches!(step, Some(Step::Key(key)) if keys.contains(&key.as_str()))
+    matches!(step, Some(Step::Key(key)) if keys.contains(&&**key))
 }

@@ -10,7 +10,7 @@ use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 
-use crate::text;
+use crate::internal::text;
 
 pub type Entry = (CompactString, Json);
 
@@ -78,11 +78,6 @@ impl Json {
         self.entry(key).unwrap_or(&NULL)
     }
 
-    /// Follows keys that are joined by dots.
-    pub fn at(&self, dotted: &str) -> &Json {
-        dotted.split(['.']).try_fold(self, Self::entry).unwrap_or(&NULL)
-    }
-
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -138,10 +133,6 @@ impl Json {
         Arc::make_mut(&mut map.0).get_mut(index).map(|entry| &mut entry.1)
     }
 
-    pub fn at_mut(&mut self, dotted: &str) -> Option<&mut Json> {
-        dotted.split('.').try_fold(self, Self::get_mut)
-    }
-
     pub fn items_mut(&mut self) -> &mut [Json] {
         match self {
             Self::List(items) => Arc::make_mut(items),
@@ -149,25 +140,17 @@ impl Json {
         }
     }
 
-    /// The place for a value, with the maps above it made as needed. `None` if something other than
-    /// a map is in the way.
-    pub fn slot<'k>(&mut self, keys: impl IntoIterator<Item = &'k str>) -> Option<&mut Json> {
-        keys.into_iter().try_fold(self, |parent, key| {
-            if parent.is_null() {
-                *parent = Self::Map(Map::default());
-            }
-            if let Self::Map(map) = parent
-                && let Err(index) = map.position(key)
-            {
-                map.edit(|entries| entries.insert(index, (key.into(), Self::Null)));
-            }
-            parent.get_mut(key)
-        })
-    }
-
-    /// Stores a value in its [`slot`](Self::slot), and says whether there was one.
-    pub fn set<'k>(&mut self, keys: impl IntoIterator<Item = &'k str>, value: Json) -> bool {
-        self.slot(keys).map(|slot| *slot = value).is_some()
+    /// The entry under `key`, made if it is missing. `null` becomes a map for it; any other value has none.
+    pub(crate) fn entry_or_null(&mut self, key: &str) -> Option<&mut Json> {
+        if self.is_null() {
+            *self = Self::Map(Map::default());
+        }
+        if let Self::Map(map) = self
+            && let Err(index) = map.position(key)
+        {
+            map.edit(|entries| entries.insert(index, (key.into(), Self::Null)));
+        }
+        self.get_mut(key)
     }
 
     pub fn remove(&mut self, key: &str) {

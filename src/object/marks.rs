@@ -1,4 +1,4 @@
-//! The labels, annotations and finalizers that mean something to the guard.
+//! The labels and annotations that mean something to the guard.
 
 pub const PROTECTED: &str = "capi-guard.dev/protected";
 pub const OVERRIDE: &str = "capi-guard.dev/override";
@@ -19,6 +19,3 @@ pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const VELERO_RESTORE: &str = "velero.io/restore-name";
-
-pub const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
-pub const AWS_CLUSTER_FINALIZER: &str = "awscluster.infrastructure.cluster.x-k8s.io";

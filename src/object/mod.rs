@@ -1,7 +1,6 @@
-//! A Kubernetes object as JSON, with views that hide the differences of v1beta1 and v1beta2.
+//! A Kubernetes object as JSON, and what all kinds have in common.
 
 pub mod cidr;
-pub mod defaults;
 pub mod diff;
 mod json;
 pub mod kind;
@@ -9,20 +8,23 @@ pub mod marks;
 mod parse;
 pub mod patch;
 mod path;
+mod path_syntax;
+pub mod reader;
 mod reference;
 mod scan;
 pub mod shape;
-pub mod skim;
 pub mod subnet;
 
 use std::fmt;
 
 pub use json::{Json, Map, NULL};
 pub use kind::Kind;
-pub use path::{FieldPath, PathError, Step};
+pub(crate) use path::path;
+pub use path::{Path, Step};
+pub use path_syntax::PathError;
 pub use reference::Reference;
 
-use crate::text;
+use crate::internal::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
@@ -31,13 +33,8 @@ pub struct Object {
 }
 
 impl Object {
-    /// Takes the kind from the object's own `apiVersion` and `kind`.
-    pub fn new(json: Json) -> Self {
-        Self { kind: Kind::of_api_version(json.get("apiVersion").text(), json.get("kind").text()), json }
-    }
-
-    pub fn at(&self, dotted: &str) -> &Json {
-        self.json.at(dotted)
+    pub(crate) fn field(&self, path: &Path) -> &Json {
+        self.json.field(path)
     }
 
     pub fn metadata(&self, key: &str) -> &Json {
@@ -58,7 +55,7 @@ impl Object {
 
     /// Empty for a cluster-scoped object. kube-apiserver gives a Namespace its own name here.
     pub fn namespace(&self) -> &str {
-        if self.kind == kind::NAMESPACE { "" } else { self.metadata("namespace").text() }
+        if self.kind.group.is_empty() && self.kind.name == "Namespace" { "" } else { self.metadata("namespace").text() }
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -82,32 +79,29 @@ impl Object {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.at("spec.paused").is_true() || self.annotation(marks::PAUSED).is_some()
+        self.field(path!(spec.paused)).is_true() || self.annotation(marks::PAUSED).is_some()
     }
 
     /// Each field that pauses the object, with the command that clears it.
-    pub fn pauses(&self) -> impl Iterator<Item = (FieldPath, String)> {
-        let by_spec = self.at("spec.paused").is_true().then(|| {
+    pub(crate) fn unpause_commands(&self) -> impl Iterator<Item = (&'static Path, String)> {
+        let by_spec = self.field(path!(spec.paused)).is_true().then(|| {
             let command = format!(r#"{} --type merge -p '{{"spec":{{"paused":false}}}}'"#, self.kubectl("patch"));
-            (FieldPath::of_keys(["spec", "paused"]), command)
+            (path!(spec.paused), command)
         });
         let by_annotation = self.annotation(marks::PAUSED).map(|_| {
-            (FieldPath::annotation(marks::PAUSED), format!("{} {}-", self.kubectl("annotate"), marks::PAUSED))
+            (path!(metadata.annotations[marks::PAUSED]), format!("{} {}-", self.kubectl("annotate"), marks::PAUSED))
         });
         by_spec.into_iter().chain(by_annotation)
     }
 
-    pub fn is_provisioned(&self) -> bool {
-        let endpoint = self.at("spec.controlPlaneEndpoint");
-        !endpoint.get("host").is_blank() && !endpoint.get("port").is_blank()
+    pub fn reference(&self) -> Reference {
+        Reference::new(&self.kind, self.name())
     }
 
-    pub fn is_externally_managed(&self) -> bool {
-        self.kind == kind::AWS_CLUSTER && self.annotation(marks::MANAGED_BY).is_some()
-    }
-
-    pub fn vpc_id(&self) -> Option<&str> {
-        Some(self.at("spec.network.vpc.id").text()).filter(|id| !id.is_empty())
+    /// The kind that this CustomResourceDefinition defines.
+    pub fn defined_kind(&self) -> Kind {
+        let (plural, group) = self.name().split_once('.').unwrap_or_default();
+        Kind::with_plural(group, self.field(path!(spec.names.kind)).text(), plural)
     }
 
     /// `namespace/name`, safe to print.

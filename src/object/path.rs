@@ -1,45 +1,66 @@
-//! Field paths as policies and messages write them: `spec.subnets[0].tags["a.b/c"]`.
+//! Field paths, spelled alike in code, policies and messages: `spec.subnets[0].tags["a.b/c"]`.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
 
 use super::json::{Json, NULL};
-use crate::text;
+use crate::internal::text;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
-    Key(String),
+    Key(Cow<'static, str>),
     Index(usize),
+    /// Each item of a list, written `[]`.
+    Each,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct FieldPath(pub Vec<Step>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Path(pub Cow<'static, [Step]>);
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("expected {expected} at {}; a path reads like spec.a[0].b[\"c.d/e\"]", place(.rest))]
-pub struct PathError {
-    expected: &'static str,
-    rest: String,
+/// A `&'static Path`, as in `path!(spec.subnets[].id)` or `path!(metadata.labels[marks::PAUSED])`.
+macro_rules! path_literal {
+    (@bracket) => { Step::Each };
+    (@bracket $key:expr) => { Step::key($key) };
+    ($($key:ident $([$($inside:expr)?])*).+) => {{
+        use $crate::internal::object::{Path, Step};
+        const PATH: &Path = &Path(std::borrow::Cow::Borrowed(&[
+            $(Step::key(stringify!($key)) $(, $crate::internal::object::path!(@bracket $($inside)?))*),+
+        ]));
+        PATH
+    }};
 }
+pub(crate) use path_literal as path;
 
-fn place(rest: &str) -> String {
-    if rest.is_empty() { "the end".to_owned() } else { text::quoted(rest) }
-}
-
-impl FieldPath {
-    pub fn of_keys<'k>(keys: impl IntoIterator<Item = &'k str>) -> Self {
-        Self(keys.into_iter().map(|key| Step::Key(key.to_owned())).collect())
+impl Step {
+    pub const fn key(key: &'static str) -> Self {
+        Self::Key(Cow::Borrowed(key))
     }
+}
 
+impl Path {
     pub fn annotation(key: &str) -> Self {
-        Self::of_keys(["metadata", "annotations", key])
+        path!(metadata.annotations).key(key)
     }
 
-    pub fn read<'a>(&self, root: &'a Json) -> &'a Json {
-        self.0.iter().fold(root, |value, step| match step {
-            Step::Key(key) => value.get(key),
-            Step::Index(index) => value.items().get(*index).unwrap_or(&NULL),
-        })
+    pub const fn steps(&self) -> &[Step] {
+        match &self.0 {
+            Cow::Borrowed(steps) => steps,
+            Cow::Owned(steps) => steps.as_slice(),
+        }
+    }
+
+    pub fn join(&self, below: &Self) -> Self {
+        Self([self.steps(), below.steps()].concat().into())
+    }
+
+    pub fn key(&self, key: &str) -> Self {
+        self.steps().iter().cloned().chain([Step::Key(key.to_owned().into())]).collect()
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.steps().iter().cloned().chain([Step::Index(index)]).collect()
     }
 
     pub fn starts_with(&self, prefix: &Self) -> bool {
@@ -48,75 +69,114 @@ impl FieldPath {
 
     /// Runs `visit` with the path one step longer.
     pub fn within<T>(&mut self, step: Step, visit: impl FnOnce(&mut Self) -> T) -> T {
-        self.0.push(step);
+        self.0.to_mut().push(step);
         let result = visit(self);
-        self.0.pop();
+        self.0.to_mut().pop();
         result
     }
+
+    /// Calls `visit` with each value at the path, and with the index that each `[]` stood for.
+    pub fn for_each<'a>(&self, root: &'a Json, mut visit: impl FnMut(&'a Json, &[usize])) {
+        descend(self.steps(), root, &mut Vec::new(), &mut visit);
+    }
+
+    /// The path with these indexes in place of its `[]`.
+    pub fn with_indexes(&self, indexes: &[usize]) -> Self {
+        let mut indexes = indexes.iter().copied().map(Step::Index);
+        let filled =
+            |step: &Step| if *step == Step::Each { indexes.next().unwrap_or(Step::Each) } else { step.clone() };
+        self.steps().iter().map(filled).collect()
+    }
 }
 
-fn is_bare(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "-_".contains(character)
-}
-
-impl FromStr for FieldPath {
-    type Err = PathError;
-
-    fn from_str(path: &str) -> Result<Self, PathError> {
-        let (first, mut rest) = bare_key(path)?;
-        let mut steps = vec![first];
-        while !rest.is_empty() {
-            let step;
-            (step, rest) = if let Some(key) = rest.strip_prefix('.') {
-                bare_key(key)?
-            } else if let Some(inside) = rest.strip_prefix('[') {
-                bracketed(inside)?
-            } else {
-                return Err(expected("a dot or a bracket", rest));
-            };
-            steps.push(step);
+fn descend<'a>(steps: &[Step], value: &'a Json, indexes: &mut Vec<usize>, visit: &mut impl FnMut(&'a Json, &[usize])) {
+    match steps {
+        _ if value.is_null() => {}
+        [] => visit(value, indexes),
+        [Step::Each, rest @ ..] => {
+            for (index, item) in value.items().iter().enumerate() {
+                indexes.push(index);
+                descend(rest, item, indexes, visit);
+                indexes.pop();
+            }
         }
-        Ok(Self(steps))
+        [step, rest @ ..] => descend(rest, value.child(step).unwrap_or(&NULL), indexes, visit),
     }
 }
 
-fn expected(expected: &'static str, rest: &str) -> PathError {
-    PathError { expected, rest: rest.to_owned() }
-}
-
-fn bare_key(text: &str) -> Result<(Step, &str), PathError> {
-    match text.split_at(text.find(|character| !is_bare(character)).unwrap_or(text.len())) {
-        ("", _) => Err(expected("a key", text)),
-        (key, rest) => Ok((Step::Key(key.to_owned()), rest)),
-    }
-}
-
-fn bracketed(text: &str) -> Result<(Step, &str), PathError> {
-    for (open, close) in [('"', "\"]"), ('\'', "']")] {
-        if let Some(inside) = text.strip_prefix(open) {
-            return match inside.split_once(close) {
-                Some((key, rest)) if !key.is_empty() => Ok((Step::Key(key.to_owned()), rest)),
-                _ => Err(expected("a key, a closing quote and a bracket", inside)),
-            };
+impl Json {
+    fn child(&self, step: &Step) -> Option<&Json> {
+        match step {
+            Step::Key(key) => self.entry(key),
+            Step::Index(index) => self.items().get(*index),
+            Step::Each => None,
         }
     }
-    text.split_once(']')
-        .and_then(|(index, rest)| Some((Step::Index(index.parse().ok()?), rest)))
-        .ok_or_else(|| expected("an index or a quoted key", text))
+
+    fn child_mut(&mut self, step: &Step) -> Option<&mut Json> {
+        match step {
+            Step::Key(key) => self.get_mut(key),
+            Step::Index(index) => self.items_mut().get_mut(*index),
+            Step::Each => None,
+        }
+    }
+
+    pub(crate) fn field(&self, path: &Path) -> &Json {
+        path.steps().iter().try_fold(self, Self::child).unwrap_or(&NULL)
+    }
+
+    pub(crate) fn field_mut(&mut self, path: &Path) -> Option<&mut Json> {
+        path.steps().iter().try_fold(self, Self::child_mut)
+    }
+
+    /// Stores a value, and makes the maps above it. Says whether it could: nothing else may be in the way.
+    pub(crate) fn set_field(&mut self, path: &Path, value: Json) -> bool {
+        let slot = path.steps().iter().try_fold(self, |parent, step| match step {
+            Step::Key(key) => parent.entry_or_null(key),
+            _ => parent.child_mut(step),
+        });
+        slot.map(|slot| *slot = value).is_some()
+    }
 }
 
-impl fmt::Display for FieldPath {
+impl From<&Path> for Path {
+    fn from(path: &Path) -> Self {
+        path.clone()
+    }
+}
+
+impl FromIterator<Step> for Path {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+/// Whether a key can hold this character and still be written without quotes.
+pub(super) fn is_bare(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '-' | '_')
+}
+
+/// Odd keys are escaped and long ones shortened, so what is shown does not always parse back.
+impl fmt::Display for Path {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Key(key) if (1..=100).contains(&key.len()) && key.chars().all(is_bare) => {
-                    write!(out, "{}{key}", if position == 0 { "" } else { "." })?;
+                    out.write_str(if position == 0 { "" } else { "." })?;
+                    out.write_str(key)?;
                 }
                 Step::Key(key) => write!(out, "[{}]", text::quoted(key))?,
                 Step::Index(index) => write!(out, "[{index}]")?,
+                Step::Each => out.write_str("[]")?,
             }
         }
         Ok(())
+    }
+}
+
+impl Serialize for Path {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -125,24 +185,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_path_prints_as_it_parses() {
-        for path in ["spec", "spec.a-b[3].c", r#"metadata.labels["a.b/c"].d"#] {
-            assert_eq!(path.parse::<FieldPath>().unwrap().to_string(), path);
-        }
-        assert_eq!("a['b.c']".parse(), Ok(FieldPath::of_keys(["a", "b.c"])));
+    fn a_path_in_code_prints_as_it_is_written() {
+        assert_eq!(path!(spec.ref[].labels["a.b/c"].d).to_string(), r#"spec.ref[].labels["a.b/c"].d"#);
     }
 
     #[test]
-    fn a_bad_path_says_what_was_expected() {
-        for (path, wanted) in [
-            ("", "a key at the end"),
-            ("a..b", "a key at \".b\""),
-            ("a.b/c", "a dot or a bracket at \"/c\""),
-            ("a[*]", "an index or a quoted key"),
-            ("a[\"b", "a closing quote"),
-        ] {
-            let error = path.parse::<FieldPath>().unwrap_err().to_string();
-            assert!(error.contains(wanted), "{path}: {error}");
-        }
+    fn each_item_is_visited_with_its_own_path() {
+        let json = serde_json::from_str(r#"{"a": [{"b": [1, 2]}, {"b": "no list"}, {}, {"b": [null, 3]}]}"#).unwrap();
+        let (pattern, mut found) = (path!(a[].b[]), Vec::new());
+        pattern.for_each(&json, |value, indexes| found.push(format!("{}={value}", pattern.with_indexes(indexes))));
+        assert_eq!(found, ["a[0].b[0]=1", "a[0].b[1]=2", "a[3].b[1]=3"]);
     }
 }

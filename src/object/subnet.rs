@@ -1,13 +1,11 @@
-//! An AWSCluster's subnets, and which stored subnet an entry of a request means.
+//! A list of subnets, and which stored subnet an entry of a request means.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use super::{Json, Object};
-use crate::text;
-
-pub const SUBNETS: &str = "spec.network.subnets";
+use super::json::Json;
+use crate::internal::text;
 
 /// What identifies a subnet. A value that is not given is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,12 +49,6 @@ impl<'a> Traits<'a> {
     }
 }
 
-impl Subnet<'_> {
-    pub fn field(&self, key: &str) -> String {
-        format!("{SUBNETS}[{}].{key}", self.index)
-    }
-}
-
 impl fmt::Display for Subnet<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match [self.traits.aws_id(), self.traits.id].into_iter().find(|name| !name.is_empty()) {
@@ -66,8 +58,8 @@ impl fmt::Display for Subnet<'_> {
     }
 }
 
-pub fn subnets(aws_cluster: &Object) -> Vec<Subnet<'_>> {
-    let entries = aws_cluster.at(SUBNETS).items().iter().enumerate();
+pub fn read(list: &Json) -> Vec<Subnet<'_>> {
+    let entries = list.items().iter().enumerate();
     let subnets = entries.filter(|(_, json)| json.is_map()).map(|(index, json)| {
         let traits = Traits {
             resource_id: json.get("resourceID").text(),
@@ -83,9 +75,9 @@ pub fn subnets(aws_cluster: &Object) -> Vec<Subnet<'_>> {
 }
 
 /// Each stored subnet, in order, with the one entry of the request that means it.
-pub fn pair<'a>(old: &'a Object, new: &'a Object) -> Vec<(Subnet<'a>, Option<Subnet<'a>>)> {
+pub fn pair<'a>(old: &'a Json, new: &'a Json) -> Vec<(Subnet<'a>, Option<Subnet<'a>>)> {
     let mut pairing =
-        Pairing { stored: subnets(old).into_iter().map(|subnet| (subnet, None)).collect(), unmatched: subnets(new) };
+        Pairing { stored: read(old).into_iter().map(|subnet| (subnet, None)).collect(), unmatched: read(new) };
     // Sorting settles ties by content, so that the order of a list never decides.
     let rest = |subnet: &Subnet<'_>| BuildHasherDefault::<DefaultHasher>::new().hash_one(subnet.json);
     let by_content = |a: &Subnet<'_>, b: &Subnet<'_>| a.traits.cmp(&b.traits).then_with(|| rest(a).cmp(&rest(b)));

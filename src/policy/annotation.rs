@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 
 use super::names::{GuardedKind, Key, Pattern};
-use crate::change::UNKNOWN_USER;
-use crate::object::{Object, kind};
-use crate::text;
+use crate::internal::change::UNKNOWN_USER;
+use crate::internal::object::Object;
+use crate::internal::{kinds, text};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "camelCase")]
@@ -58,7 +58,7 @@ struct Condition {
 }
 
 fn clusters_only() -> Vec<GuardedKind> {
-    vec![GuardedKind(&kind::CLUSTER)]
+    vec![GuardedKind(kinds::CLUSTER.kind)]
 }
 
 impl<'de> Deserialize<'de> for RequiredAnnotation {

@@ -1,8 +1,10 @@
 //! The policy file, and the built-in default that fills the keys it leaves out.
 
 mod annotation;
+pub mod lock_path;
 mod names;
 mod protect;
+mod selector;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,11 +14,13 @@ use std::path::Path;
 use serde::{Deserialize, Deserializer};
 
 pub use annotation::{Before, RequiredAnnotation};
-pub use names::{GuardedKind, LockPath, RuleId};
+pub use lock_path::LockPath;
+pub use names::{GuardedKind, RuleId};
 pub use protect::{Protect, Protection};
 
-use crate::yaml::{self, RepeatedKeys, YamlError};
-use crate::{files, text};
+use crate::internal::object::{self, Kind};
+use crate::internal::yaml::{self, RepeatedKeys, YamlError};
+use crate::internal::{files, text};
 
 pub const DEFAULT: &str = include_str!("default.yaml");
 const LIMIT_MIB: u64 = 1;
@@ -132,6 +136,11 @@ impl Policy {
 
     pub fn running_in(self, own_namespace: Option<String>) -> Self {
         Self { own_namespace, ..self }
+    }
+
+    /// The fields of a kind that `immutable` locks.
+    pub(crate) fn locked_fields(&self, kind: &Kind) -> impl Iterator<Item = object::Path> {
+        self.immutable.iter().filter(move |lock| lock.kind.0 == kind).map(|lock| lock.path.0.to_path())
     }
 
     pub fn level(&self, rule: &str) -> Level {

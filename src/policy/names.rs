@@ -8,18 +8,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-use crate::object::{FieldPath, Kind, kind};
-use crate::{rules, text};
+use super::lock_path::{FieldPath, LockPath};
+use crate::internal::object::{Kind, Path, path};
+use crate::internal::{kinds, rule_id, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RuleId(pub &'static str);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GuardedKind(pub &'static Kind);
-
-/// A path in the part of an object whose changes reach the guard.
-#[derive(Clone, Debug)]
-pub struct LockPath(pub FieldPath);
 
 /// A label's or an annotation's key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,30 +41,29 @@ trait Checked: Sized {
 
 impl Checked for RuleId {
     fn check<E: de::Error>(text: &str) -> Result<Self, E> {
-        static IDS: LazyLock<Vec<&str>> = LazyLock::new(|| rules::ALL.iter().map(|rule| rule.id).collect());
-        rules::find(text).map(|rule| Self(rule.id)).ok_or_else(|| E::unknown_variant(text, &IDS))
+        rule_id::find(text).map(Self).ok_or_else(|| E::unknown_variant(text, rule_id::ALL))
     }
 }
 
 impl Checked for GuardedKind {
     fn check<E: de::Error>(text: &str) -> Result<Self, E> {
-        static NAMES: LazyLock<[&str; 3]> = LazyLock::new(|| kind::GUARDED.map(|kind| &*kind.name));
-        let found = kind::GUARDED.into_iter().find(|kind| kind.name == text);
-        found.map(Self).ok_or_else(|| E::unknown_variant(text, &*NAMES))
+        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| kinds::GUARDED.iter().map(|kind| &*kind.name).collect());
+        let found = kinds::GUARDED.iter().copied().find(|kind| kind.name == text);
+        found.map(Self).ok_or_else(|| E::unknown_variant(text, &NAMES))
     }
 }
 
 impl Checked for LockPath {
     fn check<E: de::Error>(text: &str) -> Result<Self, E> {
-        const ROOTS: [&str; 3] = ["spec", "metadata.labels", "metadata.annotations"];
-        let path: FieldPath = text.parse().map_err(E::custom)?;
-        let root = ROOTS.iter().find(|root| path.starts_with(&FieldPath::of_keys(root.split('.'))));
-        match root {
-            None => Err(E::unknown_variant(text, &ROOTS)),
-            Some(&root) if root != "spec" && path.0.len() > 3 => {
-                Err(E::custom(format_args!("a key with dots is written {root}[\"a.b/c\"]")))
+        let path: Path = text.parse().map_err(E::custom)?;
+        match [path!(metadata.labels), path!(metadata.annotations)].into_iter().find(|map| path.starts_with(map)) {
+            Some(map) if path.steps().len() > 3 => {
+                Err(E::custom(format_args!("a key with dots is written {map}[\"a.b/c\"]")))
             }
-            Some(_) => Ok(Self(path)),
+            None if !path.starts_with(path!(spec)) => {
+                Err(E::unknown_variant(text, &["spec", "metadata.labels", "metadata.annotations"]))
+            }
+            _ => Ok(Self(FieldPath::from_path(&path))),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the delete rules tell those whose objects Helm owns.
 
-use crate::object::{Object, marks};
+use crate::internal::object::{Object, marks};
 
 const KEEP: &str = " Helm deletes in its own order, so the chart should annotate everything but the Cluster with \
                     `helm.sh/resource-policy: keep`.";

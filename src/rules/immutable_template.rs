@@ -1,12 +1,14 @@
 use super::immutable_field::cannot_be;
 use super::{Case, Rule};
-use crate::change::{Action, Operation};
-use crate::facts::Asked;
-use crate::finding::{Finding, Report, Weight};
-use crate::object::{FieldPath, Json, Object, defaults, diff, kind, marks};
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::Asked;
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds::kinds_where;
+use crate::internal::object::{diff, marks};
+use crate::internal::rule_id;
 
 pub static RULE: Rule = Rule {
-    id: "immutable-template",
+    id: rule_id::IMMUTABLE_TEMPLATE,
     summary: "Refuses any change to an AWSMachineTemplate's machine spec, field by field.",
     doc: "\
 Everything under `spec.template.spec` is locked, as it is upstream, so no override lifts this rule. To change
@@ -14,42 +16,28 @@ machines, copy the template under a new name and point the control plane or Mach
 
 Admitted: `spec.template.metadata`; `instanceMetadataOptions` going from absent to set; a default that appears
 with a newer CRD; and the topology controller's probe, a dry-run with `topology.cluster.x-k8s.io/dry-run`.",
-    hooks: &[(Operation::Update, &[&kind::AWS_MACHINE_TEMPLATE])],
+    hooks: &[(Operation::Update, kinds_where!(|kind| kind.locked_spec.is_some()))],
     change: Some(judge),
     ..Rule::BASE
 };
 
-const MACHINE_SPEC: &str = "spec.template.spec";
 const WAY_OUT: &str =
     " Copy the template under a new name, and point the control plane or MachineDeployment at the copy.";
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
+    let Some(spec) = new.record().locked_spec else { return Ok(()) };
     if case.change.dry_run && new.annotation(marks::TOPOLOGY_DRY_RUN).is_some() {
         return Ok(());
     }
     let mut way_out = Some(WAY_OUT);
-    let root = FieldPath::of_keys(MACHINE_SPEC.split('.'));
-    diff::changed_leaves(&root, &old.json, &new.json, &mut |path, was, now| {
-        let field = path.to_string();
-        if !(was.is_blank() && may_appear(old, &field, now)) {
+    diff::changed_leaves(spec.path, &old.json, &new.json, &mut |field, was, now| {
+        let may_appear = || (spec.may_appear)(old, field, now) || old.would_default_to(field, now);
+        if !(was.is_blank() && may_appear()) {
             let (change, way_out) = (cannot_be(was, now), way_out.take().unwrap_or_default());
             let text = format!("{change}: machines are replaced only when they get another template.{way_out}");
-            report(Finding::at(field, text).weighing(Weight::Firm));
+            report(Finding::at(field, text).with_weight(Weight::Firm));
         }
     });
     Ok(())
-}
-
-fn may_appear(old: &Object, field: &str, now: &Json) -> bool {
-    let by_exception = match (field.trim_start_matches(MACHINE_SPEC), now.text()) {
-        // The default of CAPA 2.10.0 alone.
-        (".hostAffinity", "host") => true,
-        (".cloudInit.secureSecretsBackend", "secrets-manager") => old.is_v1beta1(),
-        (inner, _) => {
-            inner.starts_with(".instanceMetadataOptions")
-                && old.at(MACHINE_SPEC).get("instanceMetadataOptions").is_null()
-        }
-    };
-    by_exception || defaults::would_fill(old, field, now)
 }

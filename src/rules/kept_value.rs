@@ -2,14 +2,17 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Case, Rule};
-use crate::change::Operation;
-use crate::facts::Asked;
-use crate::finding::{Finding, Report, Weight};
-use crate::object::subnet::{self, SUBNETS, Subnet};
-use crate::object::{Json, Object, kind};
+use crate::internal::change::Operation;
+use crate::internal::facts::Asked;
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds::kinds_where;
+use crate::internal::kinds::record::Network;
+use crate::internal::object::subnet::{self, Subnet};
+use crate::internal::object::{Json, Kind, Object, Path};
+use crate::internal::rule_id;
 
 pub static RULE: Rule = Rule {
-    id: "kept-value",
+    id: rule_id::KEPT_VALUE,
     summary: "Puts back what a repeated apply blanks, and warns.",
     doc: "\
 A manifest that is applied again often says `id: \"\"` where a controller has since written an id. `/mutate` keeps
@@ -23,19 +26,12 @@ the stored value of:
 
 It never replaces a stated value, and never gives two subnets one id. Where it does not run (off, at `warn`,
 overridden, or with `--validating-only`), `immutable-field` and `provisioned-subnet` refuse a blanked lock.",
-    hooks: &[(Operation::Update, &[&kind::AWS_CLUSTER, &kind::CLUSTER])],
+    hooks: &[(Operation::Update, KINDS)],
     repair: Some(repair),
     ..Rule::BASE
 };
 
-const ENDPOINT: [&str; 2] = ["spec.controlPlaneEndpoint.host", "spec.controlPlaneEndpoint.port"];
-const VPC: [&str; 5] = [
-    "spec.network.vpc.id",
-    "spec.network.vpc.cidrBlock",
-    "spec.network.vpc.tags",
-    "spec.network.vpc.internetGatewayId",
-    "spec.network.vpc.carrierGatewayId",
-];
+const KINDS: &[&Kind] = kinds_where!(|kind| kind.is_guarded && kind.network.is_some(), |kind| !kind.kept.is_empty());
 const SUBNET_DETAILS: [&str; 10] = [
     "id",
     "resourceID",
@@ -51,102 +47,84 @@ const SUBNET_DETAILS: [&str; 10] = [
 
 fn repair(case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
     let Some(old) = case.change.stored() else { return Ok(()) };
-    let mut keeper = Keeper { old, draft, kept: Vec::new() };
-    if old.kind == kind::CLUSTER {
-        keeper.cluster();
-    } else {
-        keeper.aws_cluster();
+    let record = old.record();
+    let mut restored = Vec::new();
+    for kept in record.kept {
+        if (kept.when)(old, draft) {
+            restored.extend(kept.fields.iter().filter_map(|field| restore(field, old, draft)));
+        }
     }
-    if let Some((first, others)) = keeper.kept.split_first() {
+    restored.extend(record.network.and_then(|network| restore_subnets(network, old, draft)));
+
+    let mut restored = restored.into_iter();
+    if let Some(first) = restored.next() {
+        let others: Vec<_> = restored.map(|finding| finding.place()).collect();
         let others =
             if others.is_empty() { String::new() } else { format!(" The same goes for {}.", others.join(", ")) };
         let text = format!(
             "is blank in this request, so the stored value is kept.{others} Take blank fields out of the manifest, \
              or give them the stored values."
         );
-        report(Finding::at(first, text).weighing(Weight::Repair));
+        report(Finding { text, weight: Weight::Repair, ..first });
     }
     Ok(())
 }
 
-struct Keeper<'a, 'b> {
-    old: &'a Object,
-    draft: &'a mut Cow<'b, Object>,
-    kept: Vec<String>,
+/// Puts a blanked field back. The finding only says where.
+fn restore(field: &Path, old: &Object, draft: &mut Cow<'_, Object>) -> Option<Finding> {
+    let stored = old.field(field);
+    let is_blanked = !stored.is_blank() && draft.field(field).is_blank();
+    (is_blanked && draft.to_mut().json.set_field(field, stored.clone())).then(|| Finding::at(field, ""))
 }
 
-impl Keeper<'_, '_> {
-    fn cluster(&mut self) {
-        // Cluster API itself replaces or clears a half-set endpoint.
-        if self.old.is_provisioned() {
-            self.keep_all(&ENDPOINT);
-        }
-        if !self.old.at("spec.topology").is_blank() {
-            self.keep_all(&["spec.infrastructureRef", "spec.controlPlaneRef"]);
+fn restore_subnets(network: &Network, old: &Object, draft: &mut Cow<'_, Object>) -> Option<Finding> {
+    let (stored, requested) = (old.field(network.subnets), draft.field(network.subnets));
+    if stored == requested {
+        return None;
+    }
+    if requested.is_blank() {
+        network.subnets_of(old).iter().find(|subnet| subnet.traits.exists_in_aws())?;
+        return restore(network.subnets, old, draft);
+    }
+    let blanked = blanked_details(stored, requested);
+    let keys: BTreeSet<_> = blanked.iter().map(|detail| detail.key).collect();
+    if keys.is_empty() {
+        return None;
+    }
+    let list = draft.to_mut().json.field_mut(network.subnets)?.items_mut();
+    for Detail { index, key, value } in blanked {
+        if let Some(slot) = list.get_mut(index).and_then(|entry| entry.entry_or_null(key)) {
+            *slot = value;
         }
     }
+    Some(Finding { qualifier: format!("({})", Vec::from_iter(keys).join(", ")), ..Finding::at(network.subnets, "") })
+}
 
-    fn aws_cluster(&mut self) {
-        if self.old.vpc_id().is_some() {
-            self.keep_all(&VPC);
-            // An `ipv6` block turns IPv6 on, so it is never made for the sake of its gateway.
-            if self.draft.at("spec.network.vpc.ipv6").is_map() {
-                self.keep_all(&["spec.network.vpc.ipv6.egressOnlyInternetGatewayId"]);
-            }
-        }
-        self.keep_all(&ENDPOINT);
-        if !self.draft.at(SUBNETS).is_blank() {
-            self.subnet_details();
-        } else if subnet::subnets(self.old).iter().any(|subnet| subnet.traits.exists_in_aws()) {
-            self.keep_all(&[SUBNETS]);
-        }
-    }
+/// A stored value, and the entry of the request that it goes back into.
+struct Detail {
+    index: usize,
+    key: &'static str,
+    value: Json,
+}
 
-    fn keep_all(&mut self, fields: &[&str]) {
-        for field in fields {
-            let stored = self.old.at(field);
-            if !stored.is_blank()
-                && self.draft.at(field).is_blank()
-                && self.draft.to_mut().json.set(field.split('.'), stored.clone())
-            {
-                self.kept.push((*field).to_owned());
+fn blanked_details(stored: &Json, requested: &Json) -> Vec<Detail> {
+    let entries = subnet::read(requested);
+    let mut ids = Ids {
+        ids: entries.iter().map(|entry| entry.traits.id).collect(),
+        aws_ids: entries.iter().map(|entry| entry.traits.aws_id()).collect(),
+    };
+    let mut details = Vec::new();
+    for (stored, entry) in subnet::pair(stored, requested) {
+        let Some(entry) = entry.filter(|entry| !entry.traits.contradicts(&stored.traits)) else { continue };
+        let is_blanked = |key: &&str| entry.json.get(key).is_blank() && !stored.json.get(key).is_blank();
+        let public = (!entry.traits.has_cidr()).then_some("isPublic");
+        for key in SUBNET_DETAILS.into_iter().chain(public).filter(is_blanked) {
+            if ids.claim(key, &stored, &entry) {
+                details.push(Detail { index: entry.index, key, value: stored.json.get(key).clone() });
             }
         }
     }
-
-    fn subnet_details(&mut self) {
-        if self.old.at(SUBNETS) == self.draft.at(SUBNETS) {
-            return;
-        }
-        let entries = subnet::subnets(self.draft);
-        let mut ids = Ids {
-            ids: entries.iter().map(|entry| entry.traits.id).collect(),
-            aws_ids: entries.iter().map(|entry| entry.traits.aws_id()).collect(),
-        };
-        let mut fills = Vec::new();
-        for (stored, entry) in subnet::pair(self.old, self.draft) {
-            let Some(entry) = entry.filter(|entry| !entry.traits.contradicts(&stored.traits)) else { continue };
-            let blanked = |key: &&str| entry.json.get(key).is_blank() && !stored.json.get(key).is_blank();
-            let public = (!entry.traits.has_cidr()).then_some("isPublic");
-            for key in SUBNET_DETAILS.into_iter().chain(public).filter(blanked) {
-                if ids.claim(key, &stored, &entry) {
-                    fills.push((entry.index, key, stored.index));
-                }
-            }
-        }
-        let keys: BTreeSet<_> = fills.iter().map(|(_, key, _)| *key).collect();
-        if keys.is_empty() {
-            return;
-        }
-        let stored = self.old.at(SUBNETS).items();
-        let list = self.draft.to_mut().json.at_mut(SUBNETS).map(Json::items_mut).unwrap_or_default();
-        for (index, key, source) in fills {
-            if let (Some(entry), Some(source)) = (list.get_mut(index), stored.get(source)) {
-                entry.set([key], source.get(key).clone());
-            }
-        }
-        self.kept.push(format!("{SUBNETS} ({})", Vec::from_iter(keys).join(", ")));
-    }
+    details
 }
 
 /// The ids that the list uses already.

@@ -1,20 +1,25 @@
 use super::{Case, Rule, Unchecked};
-use crate::change::{Action, Operation};
-use crate::facts::{Asked, Facts, Query, together};
-use crate::finding::{Finding, Report, Weight};
-use crate::object::{Object, Reference, kind};
-use crate::text::quoted;
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::{Asked, Facts, Query, together};
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds::{self, Role, kinds_where};
+use crate::internal::object::{Object, path};
+use crate::internal::rule_id;
+use crate::internal::text::quoted;
 
 pub static RULE: Rule = Rule {
-    id: "name-collision",
+    id: rule_id::NAME_COLLISION,
     summary: "Refuses a second cluster of one name in one AWS account and region.",
     doc: "\
 CAPA finds its AWS resources by the Cluster's name, so two Clusters of one name in one account and region share
 them. When a Cluster, or the AWSCluster that it names, is created while another namespace has a Cluster of that
 name on AWS, the request is refused if both AWSClusters have the same region and identity, admitted if the
 regions differ, and otherwise admitted with a warning. If the lookup fails, that is a warning too.",
-    hooks: &[(Operation::Create, &[&kind::CLUSTER, &kind::AWS_CLUSTER])],
-    reads: &[&kind::CLUSTER, &kind::AWS_CLUSTER, &kind::AWS_MANAGED_CONTROL_PLANE],
+    hooks: &[(
+        Operation::Create,
+        kinds_where!(|kind| matches!(kind.role, Role::Cluster), |kind| kind.is_guarded && kind.network.is_some()),
+    )],
+    reads: &[kinds::CLUSTER.kind, kinds::AWS_CLUSTER.kind, kinds::AWS_MANAGED_CONTROL_PLANE.kind],
     change: Some(judge),
     unchecked: Unchecked::Warn,
     left_to_validate: true,
@@ -23,9 +28,9 @@ regions differ, and otherwise admitted with a warning. If the lookup fails, that
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Create(new) = case.change.action else { return Ok(()) };
-    if new.kind == kind::CLUSTER {
+    if new.role() == Role::Cluster {
         // A topology's infrastructure is not known yet, and may turn out to be AWS.
-        let undecided = new.infrastructure_ref().is_none() && !new.at("spec.topology").is_blank();
+        let undecided = new.infrastructure_ref().is_none() && !new.field(path!(spec.topology)).is_blank();
         return if undecided || is_on_aws(new) { compare(case.facts, new, None, report) } else { Ok(()) };
     }
     let clusters = match case.facts.likely_cluster(new)? {
@@ -35,17 +40,19 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     together(clusters.into_iter().map(|cluster| compare(case.facts, cluster, Some(new), report))).map(drop)
 }
 
-fn compare(facts: &Facts, cluster: &Object, aws_cluster: Option<&Object>, report: Report<'_>) -> Asked {
-    let mut namesakes = facts.all_of([Query::named(&kind::CLUSTER, "", cluster.name())])?;
-    namesakes.retain(|other| other.namespace() != cluster.namespace() && is_on_aws(other));
-    if namesakes.is_empty() {
+/// `created` is the object with the Cluster's network, if the request is about that one.
+fn compare(facts: &Facts, cluster: &Object, created: Option<&Object>, report: Report<'_>) -> Asked {
+    let mut same_named = facts.all_of([Query::named(kinds::CLUSTER.kind, "", cluster.name())])?;
+    same_named.retain(|other| other.namespace() != cluster.namespace() && is_on_aws(other));
+    if same_named.is_empty() {
         return Ok(());
     }
-    let ours = aws_cluster.map_or_else(|| account_holder(facts, cluster), |aws_cluster| Ok(Some(aws_cluster)));
-    let theirs = together(namesakes.iter().map(|other| account_holder(facts, other)));
+    let ours = created.map_or_else(|| account_holder(facts, cluster), |created| Ok(Some(created)));
+    let theirs = together(same_named.iter().map(|other| account_holder(facts, other)));
     let (ours, theirs) = (ours?, theirs?);
-    let field = if aws_cluster.is_some() { "spec.region" } else { "metadata.name" };
-    for (other, theirs) in namesakes.into_iter().zip(theirs) {
+    let field =
+        created.and_then(|created| created.record().network).map_or(path!(metadata.name), |network| network.region);
+    for (other, theirs) in same_named.into_iter().zip(theirs) {
         let harm = "CAPA finds its AWS resources by the Cluster's name, so the two would share and delete each other's";
         let both = ours.zip(theirs).filter(|(ours, theirs)| !region(ours).is_empty() && !region(theirs).is_empty());
         match both {
@@ -61,7 +68,7 @@ fn compare(facts: &Facts, cluster: &Object, aws_cluster: Option<&Object>, report
                 let text = format!(
                     "{other} has the same name. {harm} if they are in one account and region. Make sure that they are not."
                 );
-                report(Finding::at(field, text).weighing(Weight::Advice));
+                report(Finding::at(field, text).with_weight(Weight::Advice));
             }
         }
     }
@@ -69,20 +76,20 @@ fn compare(facts: &Facts, cluster: &Object, aws_cluster: Option<&Object>, report
 }
 
 fn is_on_aws(cluster: &Object) -> bool {
-    let kinds = [&kind::AWS_CLUSTER, &kind::AWS_MANAGED_CLUSTER, &kind::AWS_MANAGED_CONTROL_PLANE];
-    cluster.infrastructure_ref().is_some_and(|reference| reference.kind.is_any(&kinds))
+    cluster.infrastructure_ref().is_some_and(|reference| reference.record().is_aws_infrastructure)
 }
 
 /// The object that holds the Cluster's region and identity.
 fn account_holder<'a>(facts: &'a Facts, cluster: &Object) -> Asked<Option<&'a Object>> {
-    let holds = |reference: &Reference| reference.kind.is_any(&[&kind::AWS_CLUSTER, &kind::AWS_MANAGED_CONTROL_PLANE]);
-    cluster.references().find(holds).map_or(Ok(None), |holder| facts.get(Query::target(&holder, cluster.namespace())))
+    let holder = cluster.references().find(|reference| reference.record().network.is_some());
+    holder.map_or(Ok(None), |holder| facts.get(Query::target(&holder, cluster.namespace())))
 }
 
 fn region(holder: &Object) -> &str {
-    holder.at("spec.region").text()
+    holder.record().network.map_or("", |network| network.region_of(holder))
 }
 
 fn is_same_account(ours: &Object, theirs: &Object) -> bool {
-    ours.kind == kind::AWS_CLUSTER && theirs.kind == kind::AWS_CLUSTER && ours.identity_ref() == theirs.identity_ref()
+    [ours, theirs].iter().all(|holder| holder.role() == Role::Infrastructure)
+        && ours.identity_ref() == theirs.identity_ref()
 }

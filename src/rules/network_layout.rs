@@ -3,15 +3,18 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::{Case, Rule};
-use crate::change::Operation;
-use crate::finding::{Finding, Report};
-use crate::object::cidr::{self, Outermost};
-use crate::object::subnet::{self, Subnet};
-use crate::object::{Kind, Object, kind};
-use crate::text::{first_few, quoted};
+use crate::internal::change::Operation;
+use crate::internal::finding::{Finding, Report};
+use crate::internal::kinds::kinds_where;
+use crate::internal::kinds::record::Network;
+use crate::internal::object::cidr::{self, Outermost};
+use crate::internal::object::subnet::{self, Subnet};
+use crate::internal::object::{Kind, Object, Path, path};
+use crate::internal::rule_id;
+use crate::internal::text::{first_few, quoted};
 
 pub static RULE: Rule = Rule {
-    id: "network-layout",
+    id: rule_id::NETWORK_LAYOUT,
     summary: "Refuses a network that AWS or Kubernetes would refuse minutes later.",
     doc: "\
 - A subnet whose zone is outside the region. Local and Wavelength zones count as inside.
@@ -24,7 +27,8 @@ pub static RULE: Rule = Rule {
     ..Rule::BASE
 };
 
-const KINDS: &[&Kind] = &[&kind::CLUSTER, &kind::AWS_CLUSTER];
+const KINDS: &[&Kind] =
+    kinds_where!(|kind| kind.is_guarded && (kind.network.is_some() || kind.cluster_network.is_some()));
 const DEFAULT_VPC_RANGE: &str = "10.0.0.0/16";
 
 /// A range that parses, and the subnet that has it.
@@ -36,10 +40,17 @@ struct Block<'a> {
 }
 
 fn judge(case: &Case<'_>, object: &Object, report: Report<'_>) {
-    if object.kind == kind::CLUSTER {
-        return pods_and_services(object, report);
+    let record = object.record();
+    if let Some(cluster_network) = record.cluster_network {
+        pods_and_services(cluster_network, object, report);
     }
-    let subnets = subnet::subnets(object);
+    if let Some(network) = record.network {
+        aws_network(case, network, object, report);
+    }
+}
+
+fn aws_network(case: &Case<'_>, network: &Network, object: &Object, report: Report<'_>) {
+    let subnets = network.subnets_of(object);
     let blocks: Vec<_> = subnets
         .iter()
         .flat_map(|subnet| {
@@ -47,16 +58,16 @@ fn judge(case: &Case<'_>, object: &Object, report: Report<'_>) {
         })
         .filter_map(|(subnet, (key, text))| Some(Block { range: cidr::parse(text)?, text, key, subnet }))
         .collect();
-    zones(object.at("spec.region").text(), &subnets, report);
-    overlaps(&blocks, report);
+    zones(network, network.region_of(object), &subnets, report);
+    overlaps(network, &blocks, report);
     // A VPC whose id the request blanks exists all the same.
-    let exists = object.vpc_id().or_else(|| case.change.stored()?.vpc_id()).is_some();
-    if !exists && object.at("spec.network.vpc.ipamPool").is_null() {
-        new_vpc(object, &blocks, report);
+    let exists = network.vpc_id_of(object).or_else(|| network.vpc_id_of(case.change.stored()?)).is_some();
+    if !exists && object.field(network.vpc).get("ipamPool").is_null() {
+        new_vpc(network, object, &blocks, report);
     }
 }
 
-fn zones(region: &str, subnets: &[Subnet<'_>], report: Report<'_>) {
+fn zones(network: &Network, region: &str, subnets: &[Subnet<'_>], report: Report<'_>) {
     // us-east-1a, us-east-1-bos-1a and us-east-1-wl1-bos-wlz-1 are in us-east-1; us-east-10a is not.
     let inside = |zone: &str| {
         zone.strip_prefix(region).is_some_and(|rest| rest.starts_with(|next: char| !next.is_ascii_digit()))
@@ -70,12 +81,16 @@ fn zones(region: &str, subnets: &[Subnet<'_>], report: Report<'_>) {
         let text = format!("{} is no zone of the region {region}. Choose one that is, like {example}.", quoted(zone));
         let mut names: Vec<_> = [id, ipv4, ipv6].into_iter().filter(|name| !name.is_empty()).collect();
         names.resize(names.len().max(1), "");
-        let finding = Finding::at(subnet.field("availabilityZone"), text);
-        report(names.into_iter().fold(finding, |finding, name| finding.known_as(&format!("zone of {name}"), zone)));
+        let finding = Finding::at(network.subnet_field(subnet, "availabilityZone"), text);
+        report(
+            names
+                .into_iter()
+                .fold(finding, |finding, name| finding.with_fingerprint(format_args!("zone of {name}"), zone)),
+        );
     }
 }
 
-fn overlaps(blocks: &[Block<'_>], report: Report<'_>) {
+fn overlaps(network: &Network, blocks: &[Block<'_>], report: Report<'_>) {
     let outermost: Outermost<_> = blocks.iter().map(|block| (block.range, block)).collect();
     let mut reported = HashSet::new();
     for inner in blocks {
@@ -89,40 +104,55 @@ fn overlaps(blocks: &[Block<'_>], report: Report<'_>) {
             quoted(outer.text),
             outer.subnet
         );
-        let finding = Finding::at(inner.subnet.field(inner.key), text);
+        let finding = Finding::at(network.subnet_field(inner.subnet, inner.key), text);
         // The flaw is new if either subnet is, so it is reported for each. The engine shows it once.
         if reported.insert((outer.subnet.index, outer.key)) {
-            report(finding.clone().known_as("overlap", outer.text));
+            report(finding.clone().with_fingerprint("overlap", outer.text));
         }
-        report(finding.known_as("overlap", inner.text));
+        report(finding.with_fingerprint("overlap", inner.text));
     }
 }
 
-fn new_vpc(object: &Object, blocks: &[Block<'_>], report: Report<'_>) {
-    let vpc = object.at("spec.network.vpc");
+fn new_vpc(network: &Network, object: &Object, blocks: &[Block<'_>], report: Report<'_>) {
+    let vpc = object.field(network.vpc);
     let primary = Some(vpc.get("cidrBlock").text()).filter(|range| !range.is_empty()).unwrap_or(DEFAULT_VPC_RANGE);
-    prefix_length("vpc", primary, || "spec.network.vpc.cidrBlock".to_owned(), report);
+    prefix_length("vpc", primary, || network.vpc.key("cidrBlock"), report);
     let mut ipv4 = vec![primary];
     for (index, secondary) in vpc.get("secondaryCidrBlocks").items().iter().enumerate() {
         let range = secondary.get("ipv4CidrBlock").text();
-        prefix_length("vpc", range, || format!("spec.network.vpc.secondaryCidrBlocks[{index}].ipv4CidrBlock"), report);
+        prefix_length(
+            "vpc",
+            range,
+            || network.vpc.key("secondaryCidrBlocks").index(index).key("ipv4CidrBlock"),
+            report,
+        );
         ipv4.extend(Some(range).filter(|range| !range.is_empty()));
     }
     for block in blocks {
-        prefix_length("subnet", block.text, || block.subnet.field(block.key), report);
+        prefix_length("subnet", block.text, || network.subnet_field(block.subnet, block.key), report);
     }
-    outside_vpc(&ipv4, blocks.iter().filter(|block| block.key == "cidrBlock"), report);
-    outside_vpc(&[vpc.at("ipv6.cidrBlock").text()], blocks.iter().filter(|block| block.key == "ipv6CidrBlock"), report);
+    outside_vpc(network, &ipv4, blocks.iter().filter(|block| block.key == "cidrBlock"), report);
+    outside_vpc(
+        network,
+        &[vpc.field(path!(ipv6.cidrBlock)).text()],
+        blocks.iter().filter(|block| block.key == "ipv6CidrBlock"),
+        report,
+    );
 }
 
-fn prefix_length(place: &str, range: &str, field: impl Fn() -> String, report: Report<'_>) {
+fn prefix_length(place: &str, range: &str, field: impl Fn() -> Path, report: Report<'_>) {
     if matches!(cidr::parse(range), Some(IpNet::V4(parsed)) if !(16..=28).contains(&parsed.prefix_len())) {
         let text = format!("{} has a size that AWS does not allow. Choose a prefix from /16 to /28.", quoted(range));
-        report(Finding::at(field(), text).known_as(&format!("prefix of {place}"), range));
+        report(Finding::at(field(), text).with_fingerprint(format_args!("prefix of {place}"), range));
     }
 }
 
-fn outside_vpc<'a>(vpc_ranges: &[&str], blocks: impl Iterator<Item = &'a Block<'a>>, report: Report<'_>) {
+fn outside_vpc<'a>(
+    network: &Network,
+    vpc_ranges: &[&str],
+    blocks: impl Iterator<Item = &'a Block<'a>>,
+    report: Report<'_>,
+) {
     // With a range that AWS is to choose, or that does not parse, nothing is known to be outside.
     let parsed: Option<Outermost<()>> = vpc_ranges.iter().map(|range| Some((cidr::parse(range)?, ()))).collect();
     let Some(vpc) = parsed else { return };
@@ -132,13 +162,15 @@ fn outside_vpc<'a>(vpc_ranges: &[&str], blocks: impl Iterator<Item = &'a Block<'
             "{} lies outside the new VPC, which gets {ranges}. Move the subnet inside, or change the VPC's ranges.",
             quoted(block.text)
         );
-        report(Finding::at(block.subnet.field(block.key), text).known_as("outside", block.text));
+        report(
+            Finding::at(network.subnet_field(block.subnet, block.key), text).with_fingerprint("outside", block.text),
+        );
     }
 }
 
-fn pods_and_services(cluster: &Object, report: Report<'_>) {
+fn pods_and_services(block: &Path, cluster: &Object, report: Report<'_>) {
     let ranges = |side: &str| {
-        let listed = cluster.at("spec.clusterNetwork").get(side).get("cidrBlocks").items().iter().enumerate();
+        let listed = cluster.field(block).get(side).get("cidrBlocks").items().iter().enumerate();
         listed.filter_map(|(index, range)| Some((cidr::parse(range.text())?, (index, range.text()))))
     };
     for (side, other_side) in [("services", "pods"), ("pods", "services")] {
@@ -149,13 +181,13 @@ fn pods_and_services(cluster: &Object, report: Report<'_>) {
                 others.holding(range).filter(|(_, outer)| side == "services" || cidr::parse(outer) != Some(range));
             let Some((_, outer)) = outer else { continue };
             let text = format!(
-                "{} overlaps {} of spec.clusterNetwork.{other_side}, so a pod and a Service could get one address. \
+                "{} overlaps {} of {block}.{other_side}, so a pod and a Service could get one address. \
                  Give one of them a free range.",
                 quoted(inner),
                 quoted(outer)
             );
-            let field = format!("spec.clusterNetwork.{side}.cidrBlocks[{index}]");
-            report(Finding::at(field, text).known_as(side, &format!("{inner} in {outer}")));
+            let field = block.key(side).key("cidrBlocks").index(index);
+            report(Finding::at(field, text).with_fingerprint(side, &format!("{inner} in {outer}")));
         }
     }
 }

@@ -1,13 +1,15 @@
 use super::{Case, Rule};
-use crate::change::{Action, Operation};
-use crate::facts::{Asked, Query};
-use crate::finding::{Finding, Report, Weight};
-use crate::object::{Kind, Object, kind};
-use crate::policy::Protection;
-use crate::text::shell_word;
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::{Asked, Query};
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds::{self, Role, kinds_where};
+use crate::internal::object::{Kind, Object};
+use crate::internal::policy::Protection;
+use crate::internal::rule_id;
+use crate::internal::text::shell_word;
 
 pub static RULE: Rule = Rule {
-    id: "protected",
+    id: rule_id::PROTECTED,
     summary: "Refuses to delete a protected Cluster or its worker pools.",
     doc: "\
 A Cluster is protected if it has `capi-guard.dev/protected`, or one of the policy's `protect.marks`, as a label or
@@ -18,35 +20,31 @@ While such a Cluster is live, its MachineDeployments and machine pools cannot be
 `helm uninstall` or a prune would take them from under it. An override on one pool lets that pool go. CAPA's pool
 can go once its MachinePool is terminating or gone.",
     hooks: &[(Operation::Delete, KINDS)],
-    reads: &[&kind::CLUSTER, &kind::MACHINE_POOL],
+    reads: &[kinds::CLUSTER.kind, kinds::MACHINE_POOL.kind],
     change: Some(judge),
     ..Rule::BASE
 };
 
-const KINDS: &[&Kind] = &[
-    &kind::CLUSTER,
-    &kind::MACHINE_DEPLOYMENT,
-    &kind::MACHINE_POOL,
-    &kind::AWS_MACHINE_POOL,
-    &kind::AWS_MANAGED_MACHINE_POOL,
-];
+const KINDS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Cluster | Role::Pool | Role::PoolInfrastructure));
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Delete(object, _) = case.change.action else { return Ok(()) };
-    if object.kind == kind::CLUSTER {
-        for reason in case.policy.protect.reasons(object) {
-            let text = format!("cannot be deleted: it is protected by {}. {}", describe(reason), lift(object, reason));
-            report(Finding::on_object(text).weighing(Weight::Firm));
+    let pools = match object.role() {
+        Role::Cluster => {
+            for reason in case.policy.protect.reasons(object) {
+                let text =
+                    format!("cannot be deleted: it is protected by {}. {}", describe(reason), way_out(object, reason));
+                report(Finding::on_object(text).with_weight(Weight::Firm));
+            }
+            return Ok(());
         }
-        return Ok(());
-    }
-    let pools = match object.kind.is_any(&[&kind::MACHINE_DEPLOYMENT, &kind::MACHINE_POOL]) {
-        true => vec![object],
-        false => case.facts.all_of([Query::naming(&kind::MACHINE_POOL, object)])?,
+        Role::Pool => vec![object],
+        Role::PoolInfrastructure => case.facts.all_of([Query::naming(kinds::MACHINE_POOL.kind, object)])?,
+        _ => return Ok(()),
     };
     let names = pools.into_iter().filter(|pool| !pool.is_terminating()).filter_map(Object::cluster_name);
     for cluster in
-        case.facts.all_of(names.map(|name| Query::named(&kind::CLUSTER, object.namespace(), &name).metadata()))?
+        case.facts.all_of(names.map(|name| Query::named(kinds::CLUSTER.kind, object.namespace(), &name).metadata()))?
     {
         if let Some(reason) = case.policy.protect.reasons(cluster).first().filter(|_| !cluster.is_terminating()) {
             report(Finding::on_object(format!(
@@ -67,7 +65,7 @@ fn describe(reason: Protection<'_>) -> String {
     }
 }
 
-fn lift(cluster: &Object, reason: Protection<'_>) -> String {
+fn way_out(cluster: &Object, reason: Protection<'_>) -> String {
     let remove =
         |verb, key| format!("first remove the mark: `{} {}`", cluster.kubectl(verb), shell_word(&format!("{key}-")));
     let step = match reason {

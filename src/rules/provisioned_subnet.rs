@@ -1,13 +1,16 @@
 use super::{Case, Rule};
-use crate::change::{Action, Operation};
-use crate::facts::Asked;
-use crate::finding::{Finding, Report};
-use crate::object::subnet::{self, SUBNETS, Subnet};
-use crate::object::{cidr, kind};
-use crate::text::quoted;
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::Asked;
+use crate::internal::finding::{Finding, Report};
+use crate::internal::kinds::kinds_where;
+use crate::internal::kinds::record::Network;
+use crate::internal::object::cidr;
+use crate::internal::object::subnet::{self, Subnet};
+use crate::internal::rule_id;
+use crate::internal::text::quoted;
 
 pub static RULE: Rule = Rule {
-    id: "provisioned-subnet",
+    id: rule_id::PROVISIONED_SUBNET,
     summary: "Refuses to remove or alter a subnet that exists in AWS.",
     doc: "\
 A subnet exists if it has a `resourceID`, or an `id` that starts with `subnet-`. It cannot leave the list, or get
@@ -16,19 +19,21 @@ another AWS id, CIDR, zone or `isPublic` (compared only where both entries have 
 Entries are matched one to one by `resourceID`, then `id`, then CIDR, and never by position. Adding and
 reordering are admitted, and so is leaving a detail out. A blanked AWS id is refused where `kept-value` does
 not put it back.",
-    hooks: &[(Operation::Update, &[&kind::AWS_CLUSTER])],
+    hooks: &[(Operation::Update, kinds_where!(|kind| kind.is_guarded && kind.network.is_some()))],
     change: Some(judge),
     ..Rule::BASE
 };
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
-    if old.at(SUBNETS) == new.at(SUBNETS) {
+    let Some(network) = old.record().network else { return Ok(()) };
+    let (was, now) = (old.field(network.subnets), new.field(network.subnets));
+    if was == now {
         return Ok(());
     }
-    for (stored, entry) in subnet::pair(old, new).iter().filter(|(stored, _)| stored.traits.exists_in_aws()) {
+    for (stored, entry) in subnet::pair(was, now).iter().filter(|(stored, _)| stored.traits.exists_in_aws()) {
         match entry {
-            Some(entry) => compare(stored, entry, report),
+            Some(entry) => compare(network, stored, entry, report),
             None => {
                 let range = [stored.traits.ipv4, stored.traits.ipv6].into_iter().find(|range| !range.is_empty());
                 let range = range.map(|range| format!(" with the range {}", quoted(range))).unwrap_or_default();
@@ -36,21 +41,21 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
                     "{stored}{range} cannot be removed: it exists in AWS, and machines may run in it. \
                      Put it back; new subnets can be added beside it."
                 );
-                report(Finding::at(SUBNETS, text));
+                report(Finding::at(network.subnets, text));
             }
         }
     }
     Ok(())
 }
 
-fn compare(stored: &Subnet<'_>, entry: &Subnet<'_>, report: Report<'_>) {
+fn compare(network: &Network, stored: &Subnet<'_>, entry: &Subnet<'_>, report: Report<'_>) {
     let (was, now) = (stored.traits, entry.traits);
     let mut refuse = |key: &str, was: String, now: String| {
         let text = format!(
             "cannot be changed from {was} to {now}: {stored} exists in AWS, and CAPA cannot alter it. \
              Set it back, and add a new subnet instead."
         );
-        report(Finding::at(entry.field(key), text));
+        report(Finding::at(network.subnet_field(entry, key), text));
     };
     let id_key = if was.resource_id.is_empty() && now.resource_id.is_empty() { "id" } else { "resourceID" };
     if !now.exists_in_aws() {

@@ -1,15 +1,16 @@
 use std::borrow::Cow;
 
 use super::{Case, Rule};
-use crate::change::{Action, Operation};
-use crate::facts::{Asked, Query, Unknown};
-use crate::finding::{Finding, Report, Weight};
-use crate::object::{FieldPath, Object, kind};
-use crate::policy::{Before, RequiredAnnotation};
-use crate::text::{one_line, quoted};
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::{Asked, Query, Unknown};
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::object::{Object, Path};
+use crate::internal::policy::{Before, RequiredAnnotation};
+use crate::internal::text::{one_line, quoted};
+use crate::internal::{kinds, rule_id};
 
 pub static RULE: Rule = Rule {
-    id: "required-annotation",
+    id: rule_id::REQUIRED_ANNOTATION,
     summary: "Fills in or demands the annotations that the policy requires.",
     doc: "\
 On create, `/mutate` fills a missing or blank annotation from its default, and a missing, blank or ill-formed one
@@ -20,11 +21,11 @@ instead.
 The built-in policy requires `capi-guard.dev/owner` of every Cluster, and takes it from the Namespace's
 annotation of that key, or else from the user's name.",
     hooks: &[
-        (Operation::Create, &kind::GUARDED),
-        (Operation::Update, &kind::GUARDED),
-        (Operation::Delete, &kind::GUARDED),
+        (Operation::Create, kinds::GUARDED),
+        (Operation::Update, kinds::GUARDED),
+        (Operation::Delete, kinds::GUARDED),
     ],
-    reads: &[&kind::NAMESPACE],
+    reads: &[kinds::NAMESPACE.kind],
     repair: Some(fill),
     state: Some(judge_state),
     change: Some(judge_delete),
@@ -42,9 +43,10 @@ fn fill(case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Ask
             Some(old) => (entry.value_in(old), "the stored value"),
             None => default_of(case, entry, report)?,
         };
-        if !value.is_empty() && draft.to_mut().json.set(["metadata", "annotations", entry.key()], value.into()) {
+        let field = Path::annotation(entry.key());
+        if !value.is_empty() && draft.to_mut().json.set_field(&field, value.into()) {
             let text = format!("is missing, so it is set to {}, {source}.", quoted(value));
-            report(Finding::at(FieldPath::annotation(entry.key()), text).weighing(Weight::QuietRepair));
+            report(Finding::at(field, text).with_weight(Weight::QuietRepair));
         }
     }
     Ok(())
@@ -62,11 +64,11 @@ fn default_of<'a>(
 ) -> Asked<(&'a str, &'static str)> {
     let mut from_namespace = "";
     if entry.default.from_namespace {
-        match case.facts.get(Query::named(&kind::NAMESPACE, "", case.change.object().namespace()).metadata()) {
+        match case.facts.get(Query::named(kinds::NAMESPACE.kind, "", case.change.object().namespace()).metadata()) {
             Ok(namespace) => from_namespace = namespace.map_or("", |namespace| entry.value_in(namespace)),
             Err(Unknown::Failed(cause)) => {
                 let text = format!("could not check the Namespace for a default: {cause}.");
-                report(Finding::at(FieldPath::annotation(entry.key()), text).weighing(Weight::Advice));
+                report(Finding::at(Path::annotation(entry.key()), text).with_weight(Weight::Advice));
             }
             Err(pending) => return Err(pending),
         }
@@ -119,7 +121,7 @@ fn judge(
         };
         let why = entry.why.as_deref().map(sentence).unwrap_or_default();
         let text = format!("{problem}. {why}{}.", way_out(entry));
-        report(Finding::at(FieldPath::annotation(entry.key()), text).known_as(entry.key(), value));
+        report(Finding::at(Path::annotation(entry.key()), text).with_fingerprint(entry.key(), value));
     }
 }
 

@@ -1,11 +1,13 @@
 use super::{Case, Rule};
-use crate::change::{Action, Cascade, Operation};
-use crate::facts::{Asked, Query};
-use crate::finding::{Finding, Report, Weight};
-use crate::object::{FieldPath, Object, kind};
+use crate::internal::change::{Action, Cascade, Operation};
+use crate::internal::facts::{Asked, Query};
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds::{self, Role, kinds_where};
+use crate::internal::object::{Object, Reference};
+use crate::internal::rule_id;
 
 pub static RULE: Rule = Rule {
-    id: "unsafe-delete",
+    id: rule_id::UNSAFE_DELETE,
     summary: "Refuses a Cluster's delete that would hang or strand its objects.",
     doc: "\
 A Cluster that is paused, or whose AWSCluster is, would stay terminating. Do **not** unpause a copy that a move or a
@@ -13,8 +15,8 @@ restore left behind, since CAPA would then tear down the real cluster; `docs/del
 
 `--cascade=orphan` is refused, even for a Cluster that is terminating already. Foreground deletion removes workers
 out of order, and draws a warning.",
-    hooks: &[(Operation::Delete, &[&kind::CLUSTER])],
-    reads: &[&kind::AWS_CLUSTER],
+    hooks: &[(Operation::Delete, kinds_where!(|kind| matches!(kind.role, Role::Cluster)))],
+    reads: &[kinds::AWS_CLUSTER.kind],
     change: Some(judge),
     binds_terminating: true,
     ..Rule::BASE
@@ -36,27 +38,30 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
         let text = "is deleted in the foreground, so the garbage collector removes its workers out of order. Prefer \
                     --cascade=background; in Argo CD, PrunePropagationPolicy=background and the finalizer \
                     resources-finalizer.argocd.argoproj.io/background.";
-        report(Finding::on_object(text).weighing(Weight::Advice));
+        report(Finding::on_object(text).with_weight(Weight::Advice));
     }
     refuse_pause(cluster, "it", report);
-    if let Some(reference) = cluster.infrastructure_ref().filter(|reference| reference.kind == kind::AWS_CLUSTER)
-        && let Some(aws_cluster) = case.facts.get(Query::target(&reference, cluster.namespace()).metadata())?
+    if let Some(reference) = cluster.infrastructure_ref().filter(hangs_while_paused)
+        && let Some(infrastructure) = case.facts.get(Query::target(&reference, cluster.namespace()).metadata())?
     {
-        refuse_pause(aws_cluster, &format!("its {reference}"), report);
+        refuse_pause(infrastructure, &format!("its {reference}"), report);
     }
     Ok(())
 }
 
+fn hangs_while_paused(infrastructure: &Reference) -> bool {
+    let record = infrastructure.record();
+    record.role == Role::Infrastructure && record.finalizer.is_some()
+}
+
 fn refuse_pause(object: &Object, subject: &str, report: Report<'_>) {
-    for (field, unpause) in object.pauses() {
-        let field = if object.kind == kind::CLUSTER { field } else { FieldPath::default() };
-        report(Finding::at(
-            field,
-            format!(
-                "the Cluster cannot be deleted while {subject} is paused: the deletion would hang. If this is a copy left by \
-                 a move or a restore, do not unpause it, or CAPA tears down the real cluster; see \"Discard a paused copy\" \
-                 in docs/deleting.md. Otherwise unpause it first: `{unpause}`."
-            ),
-        ));
+    for (field, unpause) in object.unpause_commands() {
+        let text = format!(
+            "the Cluster cannot be deleted while {subject} is paused: the deletion would hang. If this is a copy left by \
+             a move or a restore, do not unpause it, or CAPA tears down the real cluster; see \"Discard a paused copy\" \
+             in docs/deleting.md. Otherwise unpause it first: `{unpause}`."
+        );
+        // Another object's field has no place in this request.
+        report(if object.role() == Role::Cluster { Finding::at(field, text) } else { Finding::on_object(text) });
     }
 }

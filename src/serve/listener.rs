@@ -58,13 +58,13 @@ impl Endpoint {
     async fn connect(self, stream: TcpStream, watcher: Watcher) {
         // Only speed depends on it.
         let _ = stream.set_nodelay(true);
-        let Some(tls) = &self.tls else { return self.converse(stream, false, watcher).await };
+        let Some(tls) = &self.tls else { return self.serve_http(stream, false, watcher).await };
         // rustls asks for 4 KiB at a time, and each read is a system call.
         let stream = BufReader::with_capacity(READ_BYTES, stream);
         match timeout(HANDSHAKE_TIME, TlsAcceptor::from(tls.load_full()).accept(stream)).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-                self.converse(stream, is_http2, watcher).await;
+                self.serve_http(stream, is_http2, watcher).await;
             }
             Ok(Err(error)) => {
                 self.metrics.rejected("handshake");
@@ -74,7 +74,7 @@ impl Endpoint {
         }
     }
 
-    async fn converse(
+    async fn serve_http(
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         is_http2: bool,

@@ -4,9 +4,10 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::change::Change;
-use crate::engine::{Outcome, Verdict};
-use crate::text;
+use crate::internal::change::Change;
+use crate::internal::engine::{Outcome, Verdict};
+use crate::internal::finding::Finding;
+use crate::internal::text;
 
 pub fn init(level: LevelFilter) {
     let lines =
@@ -23,8 +24,8 @@ pub fn verdict(uid: &str, change: &Change<'_>, verdict: &Verdict) {
     for outcome in
         [Refused, Unchecked, Repaired, Overridden, NotEnforced].into_iter().filter(|outcome| verdict.has(*outcome))
     {
-        let rules: Vec<_> = verdict.with(outcome).map(|group| group.rule.id).collect();
-        let fields = verdict.with(outcome).flat_map(|group| &group.findings).map(|finding| finding.field.as_str());
+        let rules: Vec<_> = verdict.with(outcome).map(|group| group.rule).collect();
+        let fields = verdict.with(outcome).flat_map(|group| &group.findings).map(Finding::place);
         tracing::info!(
             message = outcome.name(),
             user = text::one_line(change.user),

@@ -10,7 +10,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use super::review::Review;
-use crate::engine::{Outcome, Verdict};
+use crate::internal::engine::{Outcome, Verdict};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -72,7 +72,7 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn reviewed(&self, hook: &'static str, review: &Review, verdict: &Verdict, took: Duration) {
+    pub(crate) fn count_review(&self, hook: &'static str, review: &Review, verdict: &Verdict, took: Duration) {
         let decision = verdict.blocking().or(verdict.repaired.as_ref().map(|_| Outcome::Repaired));
         let labels = [
             ("hook", hook),
@@ -83,7 +83,7 @@ impl Metrics {
         self.reviews.get_or_create(&labels).inc();
         self.durations.get_or_create(&[("hook", hook)]).observe(took.as_secs_f64());
         for group in &verdict.groups {
-            let rule = ("rule", group.rule.id);
+            let rule = ("rule", group.rule);
             self.findings.get_or_create(&[rule, ("level", group.outcome.name())]).inc_by(group.count as u64);
             if group.outcome == Outcome::Overridden {
                 self.overrides.get_or_create(&[rule]).inc();

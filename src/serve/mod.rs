@@ -1,7 +1,7 @@
 //! The webhook server: starts it, keeps its files fresh, and drains it.
 
+mod body;
 mod dev_certs;
-mod intake;
 pub mod limits;
 mod listener;
 mod log;
@@ -24,13 +24,14 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
+pub use metrics::Metrics;
 pub use response::Response;
 pub use review::{BadReview, Review};
 pub use routes::App;
 pub use tls::certificates_as_pem;
 
-use crate::lookup::Api;
-use crate::policy::Policy;
+use crate::internal::lookup::Api;
+use crate::internal::policy::Policy;
 use listener::Endpoint;
 use reload::Watch;
 use tls::TlsFiles;
@@ -113,7 +114,7 @@ async fn start_app(options: &Options) -> Result<Guard> {
     let policy = Policy::load(options.policy.as_deref())?;
     let api = Api::connect(options.kubeconfig.as_deref(), options.context.clone()).await.map(Arc::new);
     let own_namespace = api.as_ref().ok().filter(|api| api.in_cluster).map(|api| api.namespace.clone());
-    tokio::spawn(say_if_unreachable(api.clone()));
+    tokio::spawn(warn_if_unreachable(api.clone()));
 
     let source = api.map_err(|error| format!("the guard has no cluster to read from: {error}"));
     let app = App::new(policy.running_in(own_namespace.clone()), source);
@@ -129,7 +130,7 @@ async fn start_app(options: &Options) -> Result<Guard> {
     Ok(app)
 }
 
-async fn say_if_unreachable(api: Result<Arc<Api>, crate::lookup::ApiError>) {
+async fn warn_if_unreachable(api: Result<Arc<Api>, crate::internal::lookup::ApiError>) {
     if let Err(error) = async { api?.get::<serde::de::IgnoredAny>("/version").await }.await {
         tracing::warn!(cause = %error, "no cluster in reach; a request that needs a lookup gets \"could not check\"");
     }

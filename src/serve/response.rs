@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails};
 use serde::Serialize;
 
-use super::review::API_VERSION;
-use crate::change::Change;
-use crate::engine::{Line, Refusal, Verdict, refusal_message};
-use crate::object::patch;
-use crate::text;
+use super::review::{API_VERSION, Review};
+use crate::internal::change::Change;
+use crate::internal::engine::{self, Line, Stage, Verdict, refusal_message};
+use crate::internal::facts::Facts;
+use crate::internal::object::patch;
+use crate::internal::policy::Policy;
+use crate::internal::refusal::Refusal;
+use crate::internal::text;
 
 const USUAL_BYTES: usize = 1000;
 
@@ -45,14 +49,14 @@ impl<'a> Response<'a> {
         Self { uid, allowed: true, ..Self::default() }
     }
 
-    pub fn new(uid: &'a str, change: &Change<'_>, verdict: &Verdict) -> serde_json::Result<Self> {
+    pub(crate) fn of_verdict(uid: &'a str, change: &Change<'_>, verdict: &Verdict) -> serde_json::Result<Self> {
         let status = verdict.refusal(change).map(|refusal| status(refusal, change, &verdict.refusal_lines(change)));
         let repaired = verdict.repaired.as_ref().filter(|_| status.is_none());
         let patch = repaired.map(|repaired| serde_json::to_vec(&patch::between(&change.object().json, &repaired.json)));
         let mut audit_annotations = BTreeMap::new();
         for group in &verdict.groups {
             let rules: &mut String = audit_annotations.entry(group.outcome.name()).or_default();
-            rules.extend([if rules.is_empty() { "" } else { "," }, group.rule.id]);
+            rules.extend([if rules.is_empty() { "" } else { "," }, group.rule]);
         }
         audit_annotations.extend(verdict.exemption.map(|exemption| ("exemption", exemption.name().to_owned())));
         Ok(Self {
@@ -76,12 +80,26 @@ impl<'a> Response<'a> {
     }
 }
 
+impl Review {
+    /// What the server answers, going by the facts so far. For the benchmarks, the fuzzer and the tests.
+    pub fn respond(
+        &self,
+        stage: Stage,
+        policy: &Policy,
+        facts: &Facts,
+        time: Timestamp,
+    ) -> serde_json::Result<Response<'_>> {
+        let Some(change) = self.change(time) else { return Ok(Response::admitted(&self.uid)) };
+        Response::of_verdict(&self.uid, &change, &engine::judge(change, policy, facts, stage))
+    }
+}
+
 /// For a 422 kubectl prints the causes and drops the message; otherwise it prints only the message.
 fn status(refusal: Refusal, change: &Change<'_>, lines: &[Line]) -> Status {
     let object = change.object();
     let cause = |line: &Line| StatusCause {
         reason: Some("FieldValueInvalid".to_owned()),
-        field: Some(if line.field.is_empty() { "...".to_owned() } else { line.field.clone() }),
+        field: Some(if line.place.is_empty() { "...".to_owned() } else { line.place.clone() }),
         message: Some(line.cause()),
     };
     let details = (refusal == Refusal::Invalid).then(|| StatusDetails {

@@ -6,10 +6,10 @@ use serde::de::Error as _;
 use serde::de::value::StrDeserializer;
 use serde_json::Error;
 
-use crate::change::{Action, Cascade, Change, Operation};
-use crate::object::shape::{SCALAR, Shape};
-use crate::object::{Json, Kind, Object, skim};
-use crate::text;
+use crate::internal::change::{Action, Cascade, Change, Operation};
+use crate::internal::object::shape::{SCALAR, Shape};
+use crate::internal::object::{Json, Kind, Object, Path, path, reader};
+use crate::internal::text;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -45,7 +45,7 @@ const REQUEST: Shape = Shape::Only(&[
 
 impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, BadReview> {
-        let review = skim::read(body, ENVELOPE).and_then(|envelope| Self::of_envelope(&envelope));
+        let review = reader::read(body, ENVELOPE).and_then(|envelope| Self::of_envelope(&envelope));
         review.map_err(|error| BadReview(text::one_line(&error.to_string())))
     }
 
@@ -53,21 +53,24 @@ impl Review {
         if !envelope.is_map() {
             return Err(Error::custom("expected a JSON object"));
         }
-        let required = |field| {
-            envelope.at(field).as_text().ok_or_else(|| Error::custom(format_args!("`{field}` is missing or no string")))
+        let required = |field: &Path| {
+            envelope
+                .field(field)
+                .as_text()
+                .ok_or_else(|| Error::custom(format_args!("`{field}` is missing or no string")))
         };
-        let (api_version, kind) = (required("apiVersion")?, required("kind")?);
+        let (api_version, kind) = (required(path!(apiVersion))?, required(path!(kind))?);
         if api_version != API_VERSION || kind != "AdmissionReview" {
             return Err(Error::custom(format_args!("it is a {} of {}", text::quoted(kind), text::quoted(api_version))));
         }
         let request = envelope.entry("request").filter(|request| request.is_map());
         let request = request.ok_or_else(|| Error::missing_field("request"))?;
-        let kind = Kind::new(request.get("kind").get("group").text(), required("request.kind.kind")?);
+        let kind = Kind::new(request.get("kind").get("group").text(), required(path!(request.kind.kind))?);
         let namespace = request.get("namespace").text();
         let object = |key| with_namespace(Object { kind: kind.clone(), json: request.get(key).clone() }, namespace);
         Ok(Self {
-            uid: required("request.uid")?.to_owned(),
-            operation: Operation::deserialize(StrDeserializer::new(required("request.operation")?))?,
+            uid: required(path!(request.uid))?.to_owned(),
+            operation: Operation::deserialize(StrDeserializer::new(required(path!(request.operation))?))?,
             user: request.get("userInfo").get("username").text().to_owned(),
             dry_run: request.get("dryRun").is_true(),
             new: object("object"),
@@ -100,7 +103,7 @@ fn with_namespace(mut object: Object, namespace: &str) -> Object {
         && !object.kind.is_cluster_scoped()
         && let Some(metadata @ Json::Map(_)) = object.json.get_mut("metadata")
     {
-        metadata.set(["namespace"], namespace.into());
+        metadata.set_field(path!(namespace), namespace.into());
     }
     object
 }

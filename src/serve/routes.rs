@@ -15,15 +15,15 @@ use axum::routing::{get, post};
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 
-use super::intake::{Intake, Rejection};
+use super::body::{BodyReader, Rejection};
 use super::limits::LOOKUP_TIME;
 use super::log;
 use super::metrics::Metrics;
 use super::response::Response;
 use super::review::Review;
-use crate::engine::{self, Stage, Verdict};
-use crate::lookup::{self, Source};
-use crate::policy::Policy;
+use crate::internal::engine::{self, Stage, Verdict};
+use crate::internal::lookup::{self, Source};
+use crate::internal::policy::Policy;
 
 /// What all requests share.
 pub struct App<S> {
@@ -31,13 +31,13 @@ pub struct App<S> {
     pub metrics: Arc<Metrics>,
     pub draining: AtomicBool,
     source: S,
-    intake: Intake,
+    body_reader: BodyReader,
 }
 
 impl<S: Source + Send + 'static> App<S> {
     pub fn new(policy: Policy, source: S) -> Arc<Self> {
-        let (metrics, draining, intake) = Default::default();
-        Arc::new(Self { policy: ArcSwap::from_pointee(policy), metrics, draining, source, intake })
+        let (metrics, draining, body_reader) = Default::default();
+        Arc::new(Self { policy: ArcSwap::from_pointee(policy), metrics, draining, source, body_reader })
     }
 
     pub fn webhook_routes(self: Arc<Self>) -> Router {
@@ -82,17 +82,17 @@ impl<S: Source + Send + 'static> App<S> {
 
     async fn answer(&self, stage: Stage, request: Request) -> Result<Vec<u8>, Rejection> {
         let (head, body) = request.into_parts();
-        let body = self.intake.receive(body).await?;
+        let body = self.body_reader.receive(body).await?;
         let started = Instant::now();
-        let review = compute(body.is_large(), || Review::parse(&body.bytes))?;
+        let review = block_in_place_if(body.is_large(), || Review::parse(&body.bytes))?;
         let hook = if stage == Stage::Mutate { "mutate" } else { "validate" };
         let Some(change) = review.change(Timestamp::now()) else {
-            self.metrics.reviewed(hook, &review, &Verdict::default(), started.elapsed());
+            self.metrics.count_review(hook, &review, &Verdict::default(), started.elapsed());
             return Response::admitted(&review.uid).to_json().map_err(|_| Rejection::Bug);
         };
         let policy = self.policy.load_full();
-        let (verdict, failures) = lookup::settle(&self.source, patience(head.uri.query()), |facts| {
-            let verdict = compute(body.is_large(), || engine::judge(change, &policy, facts, stage));
+        let (verdict, failures) = lookup::resolve(&self.source, lookup_timeout(head.uri.query()), |facts| {
+            let verdict = block_in_place_if(body.is_large(), || engine::judge(change, &policy, facts, stage));
             (verdict, facts.failures().map(str::to_owned).collect::<Vec<_>>())
         })
         .await;
@@ -101,20 +101,20 @@ impl<S: Source + Send + 'static> App<S> {
             tracing::warn!(cause, "a lookup failed");
         }
         log::verdict(&review.uid, &change, &verdict);
-        self.metrics.reviewed(hook, &review, &verdict, started.elapsed());
-        Response::new(&review.uid, &change, &verdict)
+        self.metrics.count_review(hook, &review, &verdict, started.elapsed());
+        Response::of_verdict(&review.uid, &change, &verdict)
             .and_then(|response| response.to_json())
             .map_err(|_| Rejection::Bug)
     }
 }
 
 /// Lets other requests move to another thread while a large one is worked on.
-fn compute<T>(is_large: bool, work: impl FnOnce() -> T) -> T {
+fn block_in_place_if<T>(is_large: bool, work: impl FnOnce() -> T) -> T {
     if is_large { tokio::task::block_in_place(work) } else { work() }
 }
 
 /// Lookups get half of the `?timeout=10s` that kube-apiserver sends, so that the answer is in time.
-fn patience(query: Option<&str>) -> Duration {
+fn lookup_timeout(query: Option<&str>) -> Duration {
     let timeout = query.unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("timeout="));
     let timeout = timeout.and_then(|timeout| Duration::try_from(timeout.parse::<SignedDuration>().ok()?).ok());
     timeout.map_or(LOOKUP_TIME, |timeout| LOOKUP_TIME.min(timeout / 2))

@@ -5,7 +5,6 @@ use std::process::Command;
 use capi_guard::cli::Cli;
 use capi_guard::policy::Policy;
 use capi_guard::registration::{Registration, Target};
-use capi_guard::rules;
 use clap::Parser;
 use serde_json::{Value, json};
 use testbed::fixtures::yaml;
@@ -37,7 +36,9 @@ fn the_plain_manifests_are_its_defaults() {
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn its_hooks_are_those_of_webhook_config() {
-    let all_off = json!({"rules": Value::from_iter(rules::ALL.iter().map(|rule| (rule.id, "off")))});
+    let overview = capi_guard::explain::overview();
+    let all_off =
+        json!({"rules": Value::from_iter(overview.lines().map_while(|line| Some((line.split_once(' ')?.0, "off"))))});
     for (policy, validating_only) in [
         (json!({}), false),
         (json!({"mode": "warn"}), true),
@@ -93,7 +94,9 @@ fn its_role_reads_what_the_rules_read_and_no_more() {
     let may_list = |group: &str, plural: &str| {
         grants.iter().any(|grant| has(&grant["apiGroups"], group) && has(&grant["resources"], plural))
     };
-    assert!(rules::ALL.iter().flat_map(|rule| rule.reads).all(|kind| may_list(&kind.group, &kind.plural)));
+    #[expect(deprecated, reason = "the only public view of what the rules read")]
+    let mut read = capi_guard::rules::ALL.iter().flat_map(|rule| rule.reads);
+    assert!(read.all(|kind| may_list(&kind.group, &kind.plural)));
     assert!(may_list("example.com", "widgets") && !may_list("", "secrets"));
     assert!(grants.iter().all(|grant| grant["verbs"] == json!(["list"]) || grant["verbs"] == json!(["get"])));
 }

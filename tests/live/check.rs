@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use testbed::fixtures::{Edit, Fixture};
-use testbed::{CAPA, Crds, read};
+use testbed::{CAPA, Crds, eventually, read};
 
 use crate::apply::provision;
 use crate::{guarded_example, start};
@@ -95,4 +95,24 @@ fn it_judges_deletes_and_new_namespaces_and_changes_nothing() {
         .says("serves no such kind");
     assert_eq!(watcher.remaining(), whole);
     cluster.sh("kubectl get namespace lab").exits(1);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn it_tells_a_missing_permission_from_a_refusal_by_admission() {
+    let cluster = start(Crds::Own);
+    let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {x: z}}}";
+    cluster.sh("kubectl create serviceaccount nobody && kubectl create quota full --hard configmaps=0").ok();
+    let nobody = cluster.kubeconfig_of("default", "nobody");
+    let output = cluster.sh_with(&format!("capi-guard check --live -f - --kubeconfig {}", nobody.display()), map);
+    output.exits(2).says("could not check").says("cannot patch");
+
+    let used = r#"{"status":{"hard":{"configmaps":"0"},"used":{"configmaps":"0"}}}"#;
+    cluster.sh(&format!("kubectl patch quota full --subresource status -p '{used}'")).ok();
+    eventually("the quota is in force", || cluster.sh("kubectl create configmap b --dry-run=server").code == 1);
+    cluster
+        .sh_with("capi-guard check --live -f -", map)
+        .exits(1)
+        .says("the API server refuses it")
+        .says("exceeded quota");
 }

@@ -46,6 +46,13 @@ fn check_live_reports_the_schemas_refusals_once() {
         .says("spec.controlPlaneLoadBalancer.scheme")
         .says("<stdin>:5:38");
     check("regoin: eu-west-1").says(r#"unknown field "spec.regoin""#);
+    cluster
+        .apply("{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster, metadata: {name: shop}}")
+        .ok();
+    // The API server places this refusal of a patch at a field that is none.
+    check("regoin: eu-west-1")
+        .says(r#"shop: the API server refuses it: unknown field "spec.regoin""#)
+        .says("<stdin>:3:18");
     check("network: {subnets: [{cidrBlock: 10.0.0.0/24}]}").refused("invalid-value", "spec.network.subnets[0].id");
 }
 

@@ -4,11 +4,11 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use capi_guard::engine::{self, Stage};
+use capi_guard::engine::Stage;
 use capi_guard::lookup::{self, Snapshot};
 use capi_guard::object::Object;
 use capi_guard::policy::Policy;
-use capi_guard::serve::{Response, Review};
+use capi_guard::serve::Review;
 use serde_json::Value;
 use testbed::fixtures::{Edit, review};
 use tokio::runtime::Runtime;
@@ -98,10 +98,9 @@ impl Request {
             snapshot
         });
         let review = Review::parse(self.review.to_string().as_bytes()).unwrap();
-        let change = review.change(NOW.parse().unwrap()).unwrap();
-        let judge = |facts: &_| engine::judge(change, &self.policy, facts, stage);
-        let verdict = RUNTIME.block_on(lookup::settle(&source, Duration::from_secs(600), judge));
-        let body = Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap();
+        let respond = |facts: &_| review.respond(stage, &self.policy, facts, NOW.parse().unwrap());
+        let body =
+            RUNTIME.block_on(lookup::settle(&source, Duration::from_secs(600), respond)).unwrap().to_json().unwrap();
         let response = serde_json::from_slice::<Value>(&body).unwrap()["response"].take();
         assert_eq!(response["uid"], self.review["request"]["uid"]);
 

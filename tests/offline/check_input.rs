@@ -96,6 +96,38 @@ fn a_mistake_in_the_input_has_its_file_and_line() {
 }
 
 #[test]
+fn a_finding_points_at_its_field_whatever_the_key() {
+    let long = "k".repeat(120);
+    for key in ["cost center", r#"a\"]b"#, r"a\tb", &long] {
+        let [old, new] =
+            ["one", "two"].map(|value| format!("{CLEAN}  additionalTags:\n    a: b\n    \"{key}\": {value}\n"));
+        let policy = b"immutable: [{kind: AWSCluster, path: spec.additionalTags}]";
+        let files: [(&str, &[u8]); 2] = [("old.yaml", old.as_bytes()), ("p.yaml", policy)];
+        let output = run("check -f - --against old.yaml --policy p.yaml", &files, &new);
+        output.refused("immutable-field", "spec.additionalTags[").says("<stdin>:12:");
+    }
+}
+
+#[test]
+fn kept_subnet_details_are_reported_at_the_list() {
+    let subnets = |details| format!("{CLEAN}    subnets:\n    - {{id: a{details}}}\n");
+    let dump = subnets(", resourceID: subnet-0a").replace("name: shop", "{name: shop, uid: one}");
+    let output = run("check -o json -f - --against dump.yaml", &[("dump.yaml", dump.as_bytes())], &subnets("")).ok();
+    let finding = &serde_json::from_str::<Value>(&output.stdout).unwrap()["findings"][0];
+    let found = json!([finding["rule"], finding["field"], finding["location"]["line"]]);
+    assert_eq!(found, json!(["kept-value", "spec.network.subnets", 10]));
+    output.says("(resourceID) is blank");
+}
+
+#[test]
+fn json_escapes_are_read_in_a_json_file_and_among_yaml() {
+    let json = yaml(CLEAN).to_string().replace(r#""name""#, r#""labels":{"a":"\ud83d\ude00\/"},"name""#);
+    for file in [json.clone(), format!("---\n{json}\n---\n")] {
+        check(file).refused("network-layout", "spec.network.vpc.cidrBlock").says("0 errors");
+    }
+}
+
+#[test]
 fn one_broken_document_does_not_hide_the_others() {
     check(format!("a: [\n---\n{CLEAN}")).exits(2).says("[capi-guard/network-layout]");
 }

@@ -1,8 +1,5 @@
 //! The fixtures of `tests/fixtures`, in both API versions.
 
-use capi_guard::finding::Weight;
-use capi_guard::object::FieldPath;
-use capi_guard::rules::locks::TABLES;
 use serde_json::Value;
 use testbed::fixtures::{Edit, Fixture};
 
@@ -24,28 +21,6 @@ fn each_fixture_gets_exactly_its_findings() {
             assert_eq!(answer.is_allowed(), refused.is_empty(), "{context}");
             assert_eq!((answer.refusals(), answer.warned_of()), (refused, warned), "{context}");
             answer.says(&fixture.says);
-        }
-    }
-}
-
-#[test]
-fn each_lock_has_a_fixture_that_breaks_it_and_one_that_spares_it() {
-    let fixtures = Fixture::all();
-    let answers: Vec<_> = fixtures.iter().map(|fixture| (fixture.requested(), judge(fixture, Value::clone))).collect();
-    for table in TABLES {
-        for (block, lock) in table.blocks.iter().flat_map(|block| table.locks.iter().map(move |lock| (block, lock))) {
-            let field = FieldPath::of_keys(block.split('.').chain(lock.keys.iter().copied())).to_string();
-            let of_kind =
-                || fixtures.iter().zip(&answers).filter(|(_, (object, _))| object["kind"] == *table.kind.name);
-            let breaks = |answer: &Answer| {
-                let text = answer.text();
-                text.contains(&format!("{field}: "))
-                    && text.contains(lock.why)
-                    && answer.is_allowed() == (lock.weight == Weight::Advice)
-                    && text.contains("To override") == (lock.weight == Weight::Liftable)
-            };
-            assert!(of_kind().any(|(_, (_, answer))| breaks(answer)), "nothing breaks {field} ({})", lock.when.doc);
-            assert!(of_kind().any(|(fixture, _)| fixture.spares == field), "nothing spares {field}");
         }
     }
 }

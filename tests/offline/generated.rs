@@ -1,8 +1,12 @@
 //! Files that are generated from the code. `UPDATE_GENERATED=1` rewrites them.
 
 use capi_guard::cli::Cli;
-use capi_guard::{explain, registration, rules};
+use capi_guard::policy::Policy;
+use capi_guard::registration;
 use clap::CommandFactory;
+use regex::Regex;
+
+use crate::run;
 
 #[test]
 fn the_chart_has_the_hooks_of_the_rules() {
@@ -12,11 +16,24 @@ fn the_chart_has_the_hooks_of_the_rules() {
     );
 }
 
+/// The names that a policy accepts in place of `NAME`, going by its error.
+fn valid_names(policy: &str) -> Vec<String> {
+    let message = Policy::parse(policy).unwrap_err().message;
+    message.split_once("(valid: ").unwrap().1.trim_end_matches(')').split(", ").map(String::from).collect()
+}
+
 #[test]
-fn the_chart_knows_every_rule_and_this_version() {
-    let schema: serde_json::Value = serde_json::from_str(&testbed::read("manifests/chart/values.schema.json")).unwrap();
-    let ids: Vec<_> = rules::ALL.iter().map(|rule| rule.id).collect();
-    assert_eq!(schema["properties"]["policy"]["properties"]["rules"]["propertyNames"]["enum"], serde_json::json!(ids));
+fn the_chart_knows_every_rule_every_guarded_kind_and_this_version() {
+    let file = "manifests/chart/values.schema.json";
+    let kinds = format!(r#""enum": ["{}"]"#, valid_names("immutable: [{kind: NAME}]").join(r#"", ""#));
+    let text =
+        Regex::new(r#""enum": \["Cluster"[^\]]*\]"#).unwrap().replace_all(&testbed::read(file), &kinds).into_owned();
+    assert_eq!(text.matches(&kinds).count(), 2);
+    testbed::assert_generated(file, &text);
+
+    let schema: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let ids = serde_json::json!(valid_names("rules: {NAME: off}"));
+    assert_eq!(schema["properties"]["policy"]["properties"]["rules"]["propertyNames"]["enum"], ids);
     assert!(testbed::read("manifests/chart/Chart.yaml").contains(concat!("appVersion: ", env!("CARGO_PKG_VERSION"))));
 }
 
@@ -25,8 +42,11 @@ fn the_rules_page_is_what_explain_prints() {
     let mut page = "# Rules\n\nGenerated from the source of `capi-guard explain`. Every rule denies by default; \
                     [the policy page](policy.md)\nhas modes, overrides and who is exempt.\n\n| Rule | What it does |\n|---|---|\n"
         .to_owned();
-    page.extend(rules::ALL.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} |\n", rule.id, rule.summary)));
-    page.extend(rules::ALL.iter().map(|rule| format!("\n{}", explain::rule(rule))));
+    let explain = |id: &str| run(&format!("explain {id}"), &[], "").ok().stdout;
+    let overview = explain("");
+    let rules = || overview.lines().map_while(|line| line.split_once(' '));
+    page.extend(rules().map(|(id, summary)| format!("| [`{id}`](#{id}) | {} |\n", summary.trim())));
+    page.extend(rules().map(|(id, _)| format!("\n{}", explain(id))));
     testbed::assert_generated("docs/rules.md", &page);
 }
 

@@ -10,6 +10,7 @@ mod exemptions;
 mod fixtures;
 mod generated;
 mod k8s_tools;
+mod layers;
 mod manual;
 mod messages;
 mod overrides;

@@ -4,11 +4,11 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use capi_guard::engine::{self, Stage};
+use capi_guard::engine::Stage;
 use capi_guard::lookup::{self, Snapshot};
 use capi_guard::object::Object;
 use capi_guard::policy::Policy;
-use capi_guard::serve::{Response, Review};
+use capi_guard::serve::Review;
 use testbed::fixtures::{Edit, object};
 use tokio::runtime::{Builder, Runtime};
 
@@ -27,15 +27,16 @@ static OTHERS: LazyLock<Snapshot<'_>> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let Ok(review) = Review::parse(body) else { return };
-    let Some(change) = review.change(jiff::Timestamp::constant(1_893_499_200, 0)) else { return };
     for stage in [Stage::Mutate, Stage::Validate] {
-        let judge = |facts: &_| engine::judge(change, &POLICY, facts, stage);
-        let verdict = RUNTIME.block_on(lookup::settle(&*OTHERS, Duration::from_secs(60), judge));
-        let refusals = verdict.refusal_lines(&change).into_iter().map(|line| line.to_string());
-        for line in refusals.chain(verdict.warnings(&change)) {
+        let respond = |facts: &_| review.respond(stage, &POLICY, facts, jiff::Timestamp::constant(1_893_499_200, 0));
+        let answer = RUNTIME.block_on(lookup::settle(&*OTHERS, Duration::from_secs(60), respond)).unwrap();
+        assert!(answer.to_json().unwrap().len() < 1 << 20);
+        let answer = serde_json::to_value(answer).unwrap();
+        let refusals = answer["status"]["message"].as_str().unwrap_or_default().split('\n').skip(1);
+        let warnings = answer["warnings"].as_array().into_iter().flatten().map(|line| line.as_str().unwrap());
+        for line in refusals.chain(warnings) {
             assert!(!line.contains(char::is_control) && line.matches("[capi-guard/").count() == 1, "{line}");
             assert!(!line.contains("is immutable") && !line.contains("immutable field"), "{line}");
         }
-        assert!(Response::new(&review.uid, &change, &verdict).unwrap().to_json().unwrap().len() < 1 << 20);
     }
 });

@@ -1,0 +1,89 @@
+//! Judges `kubectl apply -f`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::checker::Checker;
+use super::merge;
+use crate::internal::change::Action;
+use crate::internal::check::manifest::Manifest;
+use crate::internal::check::problem::{Level, Problem};
+use crate::internal::engine::SHOWN;
+use crate::internal::kinds::Role;
+use crate::internal::lookup::{Key, key_of};
+use crate::internal::object::subnet::Subnet;
+use crate::internal::object::{Json, Object};
+use crate::internal::rule_id;
+
+/// What applying one manifest would send and store.
+pub struct Plan<'a> {
+    pub manifest: &'a Manifest,
+    pub patch: Json,
+    old: Option<Object>,
+    new: Arc<Object>,
+}
+
+/// `earlier` holds previous manifests, which say more than kubectl's record of them.
+pub async fn plan<'a>(
+    checker: &mut Checker<'_>,
+    manifests: &'a [Manifest],
+    earlier: &HashMap<Key, Json>,
+) -> Vec<Plan<'a>> {
+    let mut plans = Vec::new();
+    for manifest in manifests {
+        let object = &manifest.object;
+        let is_read = object.kind.is_cluster_api() || object.role() == Role::Namespace;
+        let stored = match is_read {
+            true => checker.stored(manifest).await,
+            false => Some(None),
+        };
+        let Some(stored) = stored else { continue };
+        let mut old = stored.map(Arc::unwrap_or_clone);
+        let recorded = old.as_ref().map(merge::last_applied).unwrap_or_default();
+        let patch = merge::patch(earlier.get(&key_of(object)).unwrap_or(&recorded), &object.json);
+        let mut new = merge::patched(old.as_ref(), &patch);
+        // The API server fills defaults into what it reads from storage, too.
+        old.iter_mut().chain([&mut new]).for_each(Object::apply_defaults);
+        plans.push(Plan { manifest, patch, old, new: new.into() });
+    }
+    for plan in &plans {
+        checker.snapshot.put(plan.new.clone());
+    }
+    plans
+}
+
+pub async fn judge(checker: &mut Checker<'_>, plan: &Plan<'_>) {
+    let action = match &plan.old {
+        Some(old) => Action::Update { old, new: &plan.new },
+        None => Action::Create(&plan.new),
+    };
+    let verdict = checker.judge(plan.manifest, action).await;
+    checker.problems.extend(subnets_without_id(plan, verdict.repaired.as_ref().unwrap_or(&plan.new)));
+}
+
+/// The schema's refusal, which no webhook gets to explain under server-side apply.
+fn subnets_without_id(plan: &Plan<'_>, repaired: &Object) -> Vec<Problem> {
+    let record = repaired.record();
+    let Some(network) = record.network.filter(|_| record.is_guarded && !repaired.is_v1beta1()) else {
+        return Vec::new();
+    };
+    let written = network.subnets_of(&plan.manifest.object);
+    let stored = network.subnets_of(repaired);
+    let several_are_blank =
+        |list: &[Subnet<'_>]| list.iter().filter(|subnet| subnet.traits.id.is_empty()).nth(1).is_some();
+    let (written_clash, stored_clash) = (several_are_blank(&written), several_are_blank(&stored));
+    let fails = |subnet: &Subnet<'_>, clash| subnet.traits.id.is_empty() && (clash || subnet.json.get("id").is_null());
+    let failing = written.iter().zip(&stored).filter(|(written, _)| fails(written, written_clash));
+    let problem = |(written, stored): (&Subnet<'_>, _)| {
+        let (level, result) = match fails(stored, stored_clash) {
+            true => (Level::Refused, "the API server refuses it"),
+            false => (Level::Warning, "server-side apply fails before the guard can put the id back"),
+        };
+        let message = format!("is blank, but v1beta2 keys subnets by id, so {result}. Give each subnet its own id.");
+        Problem {
+            rule: Some(rule_id::INVALID_VALUE),
+            ..Problem::new(level, message).on(plan.manifest, Some(&network.subnet_field(written, "id")))
+        }
+    };
+    failing.take(SHOWN).map(problem).collect()
+}

@@ -1,0 +1,73 @@
+//! One run of `check`: the cluster as it would be, and what has been found so far.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::merge;
+use crate::internal::change::{Action, Change};
+use crate::internal::check::manifest::Manifest;
+use crate::internal::check::problem::Problem;
+use crate::internal::engine::{self, Stage, Verdict};
+use crate::internal::lookup::{self, Key, Snapshot, key_of};
+use crate::internal::object::{Json, NULL, Object, marks, path};
+use crate::internal::policy::Policy;
+use crate::internal::terminal::LOOKUP_TIMEOUT;
+
+pub struct Checker<'a> {
+    pub policy: &'a Policy,
+    pub stage: Stage,
+    pub user: String,
+    pub snapshot: Snapshot<'a>,
+    pub problems: Vec<Problem>,
+}
+
+impl Checker<'_> {
+    /// Stores dumps as they are, and previous manifests where there is no dump. Returns those manifests.
+    pub fn store(&mut self, against: &[Manifest]) -> HashMap<Key, Json> {
+        let (dumps, earlier): (Vec<_>, Vec<_>) =
+            against.iter().map(|manifest| &manifest.object).partition(|object| merge::is_dump(object));
+        for manifest in &earlier {
+            self.snapshot.put(Arc::new(as_running(manifest)));
+        }
+        for dump in dumps {
+            self.snapshot.put(Arc::new(dump.clone()));
+        }
+        earlier.into_iter().map(|manifest| (key_of(manifest), manifest.json.clone())).collect()
+    }
+
+    /// The manifest's stored object, if any. `None` if that could not be read, which is reported.
+    pub async fn stored(&mut self, manifest: &Manifest) -> Option<Option<Arc<Object>>> {
+        let stored = self.snapshot.stored(&manifest.object).await;
+        stored
+            .map_err(|cause| self.problems.push(Problem::error(format!("could not check: {cause}")).on(manifest, None)))
+            .ok()
+    }
+
+    fn change<'c>(&'c self, action: Action<'c>) -> Change<'c> {
+        Change { action, user: &self.user, dry_run: false, time: Timestamp::now() }
+    }
+
+    pub async fn verdict(&self, action: Action<'_>) -> Verdict {
+        let judge = |facts: &_| engine::judge(self.change(action), self.policy, facts, self.stage);
+        lookup::resolve(&self.snapshot, LOOKUP_TIMEOUT, judge).await
+    }
+
+    /// Judges as the webhook would, and reports what the user would be told.
+    pub async fn judge(&mut self, manifest: &Manifest, action: Action<'_>) -> Verdict {
+        let verdict = self.verdict(action).await;
+        let lines = verdict.refusal_lines(&self.change(action)).into_iter().chain(verdict.warning_lines(|_| true));
+        self.problems.extend(lines.map(|line| Problem::of_line(line, manifest)));
+        verdict
+    }
+}
+
+/// A manifest as a running cluster would store it.
+fn as_running(manifest: &Object) -> Object {
+    let mut object = merge::patched(None, &merge::patch(&NULL, &manifest.json));
+    if let Some(cluster) = object.cluster_name() {
+        object.json.set_field(path!(metadata.labels[marks::CLUSTER_NAME]), cluster.as_str().into());
+    }
+    object
+}

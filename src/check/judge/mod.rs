@@ -1,0 +1,10 @@
+//! Judges manifests as the webhook and the API server would.
+
+pub mod apply;
+mod checker;
+pub mod delete;
+pub mod dry_run;
+mod merge;
+mod server_refusal;
+
+pub use checker::Checker;

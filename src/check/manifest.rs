@@ -1,0 +1,20 @@
+//! An object of the input, and where it is written.
+
+use std::sync::Arc;
+
+use super::document::{Document, Place};
+use crate::internal::object::{Object, Path, path};
+
+pub struct Manifest {
+    pub object: Object,
+    pub document: Arc<Document>,
+    /// Where the object is in a `List`.
+    pub root: Path,
+}
+
+impl Manifest {
+    /// Where a field is written. With no field, the object's name.
+    pub fn place(&self, field: Option<&Path>) -> Place {
+        self.document.place_of_field(&self.root.join(field.unwrap_or(path!(metadata.name))))
+    }
+}

@@ -1,0 +1,40 @@
+//! Existing objects that the policy would refuse today.
+
+use crate::internal::change::Action;
+use crate::internal::doctor::diagnosis::{Diagnosis, Node, Severity};
+use crate::internal::doctor::examiner::Examiner;
+use crate::internal::engine::Outcome;
+use crate::internal::kinds::{self, Role};
+use crate::internal::object::{Object, marks};
+use crate::internal::rule_id;
+use crate::internal::rules::{self, Rule};
+
+pub async fn examine(examiner: &mut Examiner<'_>) {
+    for kind in kinds::GUARDED {
+        for object in examiner.all(kind).await.iter().filter(|object| !object.is_terminating()) {
+            let rules: Vec<_> = rules::ALL.iter().filter(|rule| concerns(rule, object)).map(|rule| rule.id).collect();
+            let lines = examiner.refusals(Action::Create(object), &rules).await;
+            if lines.is_empty() {
+                continue;
+            }
+            let severity = if lines.iter().any(|line| line.outcome == Outcome::Refused) {
+                Severity::Refused
+            } else {
+                Severity::Warning
+            };
+            let message = "would be refused if it were created today. It stays editable".to_owned();
+            let details = lines.iter().map(|line| Node::from(line.to_string())).collect();
+            examiner
+                .findings
+                .push(Diagnosis::new(severity, "policy", message, object.kubectl("edit")).about(object).with(details));
+        }
+    }
+}
+
+fn concerns(rule: &Rule, object: &Object) -> bool {
+    if object.role() == Role::Cluster {
+        return rule.state.is_some() || rule.id == rule_id::NAME_COLLISION;
+    }
+    // The topology controller made this one, and controllers need bring no annotations.
+    rule.state.is_some() && !(rule.id == rule_id::REQUIRED_ANNOTATION && object.label(marks::TOPOLOGY_OWNED).is_some())
+}

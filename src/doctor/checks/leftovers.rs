@@ -1,0 +1,74 @@
+//! Objects that have lost their Cluster or their template.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::listing::listing;
+use crate::internal::doctor::diagnosis::{Diagnosis, Severity};
+use crate::internal::doctor::examiner::Examiner;
+use crate::internal::facts::Query;
+use crate::internal::kinds::{self, Role, kinds_where};
+use crate::internal::object::{Kind, Object, Reference};
+use crate::internal::text;
+
+/// What a controller tears down, and only while the Cluster exists.
+const PARTS: &[&Kind] = kinds_where!(|kind| matches!(
+    kind.role,
+    Role::Infrastructure
+        | Role::ControlPlane
+        | Role::Pool
+        | Role::PoolInfrastructure
+        | Role::MachineSet
+        | Role::Machine
+        | Role::MachineInfrastructure
+));
+
+pub async fn orphans(examiner: &mut Examiner<'_>) {
+    let mut by_cluster: BTreeMap<(String, String), Vec<Arc<Object>>> = BTreeMap::new();
+    for kind in PARTS {
+        for part in examiner.all(kind).await {
+            if let Some(name) = part.cluster_name()
+                && examiner.is_gone(&Reference::new(kinds::CLUSTER.kind, &name), part.namespace()).await
+            {
+                by_cluster.entry((part.namespace().to_owned(), name)).or_default().push(part);
+            }
+        }
+    }
+    for ((namespace, name), parts) in by_cluster {
+        let Some(first) = parts.first() else { continue };
+        let message = format!(
+            "Cluster {}/{} is gone and has left {}. No controller tears these down without it, so check AWS for what they stand for",
+            text::name(&namespace),
+            text::name(&name),
+            text::counted(parts.len(), "object")
+        );
+        let diagnosis = Diagnosis::new(Severity::Broken, "orphaned-objects", message, first.kubectl("describe"));
+        examiner.findings.push(diagnosis.with(listing(&parts)));
+    }
+}
+
+pub async fn missing_templates(examiner: &mut Examiner<'_>) {
+    for kind in kinds_where!(|kind| kind.uses_templates) {
+        for user in examiner.all(kind).await.iter().filter(|user| user.needs_its_templates()) {
+            let cluster = user.cluster_name().map(|name| Query::named(kinds::CLUSTER.kind, user.namespace(), &name));
+            if let Some(cluster) = cluster
+                && examiner
+                    .read(cluster)
+                    .await
+                    .is_some_and(|found| found.iter().all(|cluster| cluster.is_terminating()))
+            {
+                continue;
+            }
+            for template in user.references().filter(|reference| reference.kind.is_template()) {
+                if examiner.is_gone(&template, user.namespace()).await {
+                    let message = format!(
+                        "names {template}, which does not exist, so it can make no machine. Create it again, or name another"
+                    );
+                    examiner.findings.push(
+                        Diagnosis::new(Severity::Broken, "missing-template", message, user.kubectl("edit")).about(user),
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The checks, one file each.
+
+mod compliance;
+mod holders;
+mod hooks;
+mod leftovers;
+mod listing;
+mod name_clash;
+mod probe;
+mod providers;
+mod stuck;
+
+use indicatif::ProgressBar;
+
+use super::diagnosis::{Diagnosis, Severity};
+use super::discovery;
+use super::examiner::Examiner;
+
+/// Findings of one severity keep this order.
+pub async fn run_all(examiner: &mut Examiner<'_>, validating_only: bool, progress: &ProgressBar) {
+    progress.set_message("reading terminating clusters");
+    stuck::examine(examiner).await;
+    progress.set_message("reading terminating CRDs and namespaces");
+    let resources = discovery::resources(examiner.api).await.unwrap_or_else(|error| {
+        let message = format!("could not list the API's resources: {error}");
+        examiner.findings.push(Diagnosis::new(
+            Severity::Unchecked,
+            "unreadable",
+            message,
+            "kubectl api-resources".to_owned(),
+        ));
+        Vec::new()
+    });
+    holders::crds(examiner, &resources).await;
+    holders::namespaces(examiner, &resources).await;
+    progress.set_message("looking for leftovers");
+    leftovers::orphans(examiner).await;
+    leftovers::missing_templates(examiner).await;
+    progress.set_message("probing the guard");
+    hooks::examine(examiner, validating_only).await;
+    probe::examine(examiner).await;
+    providers::examine(examiner).await;
+    progress.set_message("judging objects by the policy");
+    compliance::examine(examiner).await;
+    name_clash::examine(examiner, &resources);
+}

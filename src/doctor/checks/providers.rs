@@ -1,0 +1,41 @@
+//! Providers that run under an account which the guard does not exempt.
+
+use std::collections::BTreeSet;
+
+use crate::internal::doctor::diagnosis::{Diagnosis, Severity};
+use crate::internal::doctor::examiner::Examiner;
+use crate::internal::engine::Exemption;
+use crate::internal::facts::{Query, Select};
+use crate::internal::object::{Kind, Object, marks, path};
+use crate::internal::text;
+
+/// The providers that write the guarded kinds, by clusterctl's label.
+const PROVIDERS: [&str; 4] = ["cluster-api", "control-plane-kubeadm", "bootstrap-kubeadm", "infrastructure-aws"];
+
+pub async fn examine(examiner: &mut Examiner<'_>) {
+    let is_provider =
+        |object: &Object| object.label(marks::PROVIDER).is_some_and(|provider| PROVIDERS.contains(&provider));
+    let mut users = BTreeSet::new();
+    let sources = [
+        (Kind::new("", "ServiceAccount"), path!(metadata.name)),
+        (Kind::new("apps", "Deployment"), path!(spec.template.spec.serviceAccountName)),
+    ];
+    for (kind, account) in sources {
+        let query = Query::new(&kind, "", Select::Provider);
+        match examiner.api.list(&query).await {
+            Ok(found) => users.extend(found.objects.iter().filter(|object| is_provider(object)).map(|object| {
+                let account = object.field(account).as_text().unwrap_or("default");
+                format!("system:serviceaccount:{}:{account}", object.namespace())
+            })),
+            Err(error) => examiner.could_not_read(&kind, "", &error.reading(&kind)),
+        }
+    }
+    for user in users.iter().filter(|user| Exemption::of_user(user, examiner.policy).is_none()) {
+        let message = format!(
+            "a provider runs as {}, which the guard judges like a person. Add it to the policy's controllers",
+            text::quoted(user)
+        );
+        let next = format!("kubectl get deployments.apps -A -l {}", marks::PROVIDER);
+        examiner.findings.push(Diagnosis::new(Severity::Warning, "unlisted-provider", message, next));
+    }
+}

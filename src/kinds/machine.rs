@@ -1,0 +1,10 @@
+use super::record::{Record, Role};
+use crate::internal::object::kind::CAPI_GROUP;
+use crate::internal::object::{Kind, path};
+
+pub static MACHINE: Record = Record {
+    kind: &Kind::fixed(CAPI_GROUP, "Machine", "machines"),
+    role: Role::Machine,
+    references: &[path!(spec.infrastructureRef)],
+    ..Record::BASE
+};

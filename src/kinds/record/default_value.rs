@@ -1,0 +1,49 @@
+//! What the CRDs and CAPA's own webhook fill in.
+
+use crate::internal::object::{Json, Object, Path};
+
+pub struct DefaultValue {
+    /// The default applies where this block is present.
+    block: &'static Path,
+    field: &'static Path,
+    json: &'static str,
+    is_in_v1beta1: bool,
+}
+
+impl DefaultValue {
+    pub const fn new(block: &'static Path, field: &'static Path, json: &'static str) -> Self {
+        Self { block, field, json, is_in_v1beta1: true }
+    }
+
+    pub const fn since_v1beta2(block: &'static Path, field: &'static Path, json: &'static str) -> Self {
+        Self { block, field, json, is_in_v1beta1: false }
+    }
+
+    pub fn value(&self) -> Json {
+        // A test proves that each parses.
+        serde_json::from_str(self.json).unwrap_or_default()
+    }
+}
+
+impl Object {
+    /// Fills in what would be there by the time the guard sees the object.
+    pub(crate) fn apply_defaults(&mut self) {
+        let is_v1beta1 = self.is_v1beta1();
+        for default in self.record().defaults.iter().filter(|default| default.is_in_v1beta1 || !is_v1beta1) {
+            if let Some(block @ Json::Map(_)) = self.json.field_mut(default.block)
+                && block.field(default.field).is_null()
+            {
+                block.set_field(default.field, default.value());
+            }
+        }
+    }
+
+    /// Whether `value` is what a default would put into that field of this object.
+    pub(crate) fn would_default_to(&self, field: &Path, value: &Json) -> bool {
+        self.record().defaults.iter().any(|default| {
+            field.steps().strip_prefix(default.block.steps()) == Some(default.field.steps())
+                && self.field(default.block).is_map()
+                && default.value() == *value
+        })
+    }
+}

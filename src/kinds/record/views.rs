@@ -1,0 +1,118 @@
+//! An object read through its kind's record, which hides the API version.
+
+use super::{IdentityRef, Record, Role};
+use crate::internal::kinds;
+use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
+use crate::internal::object::{Json, Kind, Object, Reference, marks, path};
+
+impl Reference {
+    /// Reads a reference with an `apiGroup` (v1beta2) or an `apiVersion` (v1beta1).
+    pub fn read(json: &Json) -> Option<Self> {
+        let (kind, name) = (json.get("kind").text(), json.get("name").text());
+        (!name.is_empty()).then(|| Self {
+            kind: match json.get("apiGroup").text() {
+                "" => Kind::of_api_version(json.get("apiVersion").text(), kind),
+                group => Kind::new(group, kind),
+            },
+            name: name.to_owned(),
+        })
+    }
+
+    /// Reads an `identityRef`. A blank one means the controller identity `default`.
+    pub fn identity(json: &Json) -> Self {
+        match (json.get("kind").text(), json.get("name").text()) {
+            ("", "") => Self::new(kinds::CONTROLLER_IDENTITY.kind, "default"),
+            (kind, name) => Self::new(&Kind::new(INFRASTRUCTURE_GROUP, kind), name),
+        }
+    }
+
+    pub(crate) fn record(&self) -> &'static Record {
+        self.kind.record()
+    }
+}
+
+impl Object {
+    /// Takes the kind from the object's own `apiVersion` and `kind`.
+    pub fn new(json: Json) -> Self {
+        Self { kind: Kind::of_api_version(json.get("apiVersion").text(), json.get("kind").text()), json }
+    }
+
+    pub(crate) fn record(&self) -> &'static Record {
+        self.kind.record()
+    }
+
+    pub(crate) fn role(&self) -> Role {
+        self.record().role
+    }
+
+    pub fn is_provisioned(&self) -> bool {
+        (self.record().is_provisioned)(self)
+    }
+
+    /// Whether the endpoint has both host and port.
+    pub(crate) fn has_endpoint(&self) -> bool {
+        let endpoint = self.record().endpoint.map(|path| self.field(path));
+        endpoint.is_some_and(|endpoint| !endpoint.get("host").is_blank() && !endpoint.get("port").is_blank())
+    }
+
+    pub fn is_externally_managed(&self) -> bool {
+        self.annotation(marks::MANAGED_BY).is_some() && self.record().can_be_externally_managed
+    }
+
+    /// Whether the kind's own controller has claimed it.
+    pub(crate) fn has_own_finalizer(&self) -> bool {
+        self.record().finalizer.is_some_and(|finalizer| self.has_finalizer(finalizer.name))
+    }
+
+    pub fn infrastructure_ref(&self) -> Option<Reference> {
+        Reference::read(self.field(path!(spec.infrastructureRef)))
+    }
+
+    pub fn control_plane_ref(&self) -> Option<Reference> {
+        Reference::read(self.field(path!(spec.controlPlaneRef)))
+    }
+
+    /// The AWS identity that this object needs in order to reach AWS.
+    pub fn identity_ref(&self) -> Option<Reference> {
+        match self.record().identity? {
+            IdentityRef::Optional(path) if self.field(path).is_blank() => None,
+            IdentityRef::Optional(path) | IdentityRef::Defaulted(path) => Some(Reference::identity(self.field(path))),
+        }
+    }
+
+    /// Everything that the spec names.
+    pub fn references(&self) -> impl Iterator<Item = Reference> {
+        let mut references = Vec::new();
+        for path in self.record().references {
+            path.for_each(&self.json, |json, _| references.extend(Reference::read(json)));
+        }
+        references.into_iter().chain(self.identity_ref())
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = Reference> {
+        self.metadata("ownerReferences").items().iter().filter_map(Reference::read)
+    }
+
+    pub fn owner(&self, kind: &Kind) -> Option<Reference> {
+        self.owners().find(|owner| owner.kind == *kind)
+    }
+
+    /// The Cluster that this object says it is part of.
+    pub fn cluster_name(&self) -> Option<String> {
+        let stated = [self.field(path!(spec.clusterName)).as_text(), self.label(marks::CLUSTER_NAME)];
+        let stated = stated.into_iter().flatten().find(|name| !name.is_empty());
+        stated.map(str::to_owned).or_else(|| Some(self.owner(kinds::CLUSTER.kind)?.name))
+    }
+
+    /// Whether this is a MachineSet that a MachineDeployment runs, and replaces in a rollout.
+    pub fn is_deployments_set(&self) -> bool {
+        self.role() == Role::MachineSet && self.owner(kinds::MACHINE_DEPLOYMENT.kind).is_some()
+    }
+
+    /// Whether this may yet have to make something from the templates that it names.
+    pub fn needs_its_templates(&self) -> bool {
+        let replicas = self.field(path!(spec.replicas));
+        let is_empty_set = self.role() == Role::MachineSet && !replicas.is_null() && replicas.is_blank();
+        !self.is_terminating() && !self.is_deployments_set() && !is_empty_set
+    }
+}

@@ -1,0 +1,10 @@
+use super::record::{Record, Role};
+use crate::internal::object::Kind;
+use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
+
+pub static STATIC_IDENTITY: Record = Record {
+    kind: &Kind::fixed(INFRASTRUCTURE_GROUP, "AWSClusterStaticIdentity", "awsclusterstaticidentities"),
+    is_cluster_scoped: true,
+    role: Role::Identity,
+    ..Record::BASE
+};

@@ -1,0 +1,29 @@
+//! The rules' ids, which policies, overrides and messages name.
+
+macro_rules! ids {
+    ($($constant:ident = $id:literal,)*) => {
+        $(pub const $constant: &str = $id;)*
+        pub const ALL: &[&str] = &[$($id),*];
+    };
+}
+
+ids! {
+    IMMUTABLE_FIELD = "immutable-field",
+    IMMUTABLE_TEMPLATE = "immutable-template",
+    PROVISIONED_SUBNET = "provisioned-subnet",
+    KEPT_VALUE = "kept-value",
+    FINALIZER_REMOVAL = "finalizer-removal",
+    REQUIRED_ANNOTATION = "required-annotation",
+    INVALID_VALUE = "invalid-value",
+    NETWORK_LAYOUT = "network-layout",
+    NAME_COLLISION = "name-collision",
+    PROTECTED = "protected",
+    DELETE_ORDER = "delete-order",
+    IN_USE = "in-use",
+    UNSAFE_DELETE = "unsafe-delete",
+    HOLDS_CLUSTERS = "holds-clusters",
+}
+
+pub fn find(id: &str) -> Option<&'static str> {
+    ALL.iter().copied().find(|known| *known == id)
+}
