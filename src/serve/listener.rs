@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use axum::Router;
+use hyper::server::conn::{http1, http2};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use rustls::ServerConfig;
@@ -80,11 +80,6 @@ impl Endpoint {
         is_http2: bool,
         watcher: Watcher,
     ) {
-        let mut builder = auto::Builder::new(TokioExecutor::new());
-        builder.http1().max_buf_size(HEAD_BYTES);
-        builder.http2().max_concurrent_streams(STREAMS_PER_CONNECTION).max_header_list_size(HEAD_BYTES as u32);
-        let builder = if is_http2 { builder.http2_only() } else { builder.http1_only() };
-
         let used = AtomicBool::new(false);
         let routes = TowerToHyperService::new(self.routes);
         let service = service_fn(|request| {
@@ -98,9 +93,22 @@ impl Endpoint {
                 sleep(IDLE_TIME).await;
             }
         };
+        let served = async {
+            let stream = TokioIo::new(stream);
+            if is_http2 {
+                let mut builder = http2::Builder::new(TokioExecutor::new());
+                builder.max_concurrent_streams(STREAMS_PER_CONNECTION).max_header_list_size(HEAD_BYTES as u32);
+                watcher.watch(builder.serve_connection(stream, service)).await
+            } else {
+                // The buffer's limit alone lets a longer head through if one read brings its end.
+                let mut builder = http1::Builder::new();
+                builder.max_buf_size(HEAD_BYTES).max_header_size(HEAD_BYTES);
+                watcher.watch(builder.serve_connection(stream, service)).await
+            }
+        };
         tokio::select! {
             biased;
-            _ = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)) => {}
+            _ = served => {}
             () = idle => {}
         }
     }

@@ -68,7 +68,10 @@ fn deep_cut_and_undecodable_bodies() {
     }
     let skipped = port_edit().with("request: {object: {status: HERE}}").to_string().replace("\"HERE\"", &deep);
     assert_eq!(client.send("POST", "/validate", skipped.as_bytes()).ok().json()["response"]["allowed"], false);
-    assert_eq!(client.get(&format!("/validate?{}", "x".repeat(33 << 10))).code, 431);
+    // On a connection whose buffer has grown, and on a new one.
+    for client in [&client, &guard.client(None)] {
+        assert_eq!(client.get(&format!("/validate?{}", "x".repeat(32 << 10))).code, 431);
+    }
     write!(guard.stream(), "POST /validate HTTP/1.1\r\nContent-Length: 9000\r\n\r\n{{").unwrap();
     assert_judges(&client);
 }
