@@ -23,7 +23,10 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: changed
         expression: >-
           request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?finalizers != oldObject.metadata.?finalizers
@@ -58,7 +61,10 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: changed
         expression: >-
           request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?finalizers != oldObject.metadata.?finalizers
@@ -100,9 +106,9 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 10
     matchConditions:
-      - name: not-exempt
+      - name: not-a-controller
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager"])
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: live
         expression: >-
           !has(oldObject.metadata.deletionTimestamp)
@@ -126,7 +132,10 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: live
         expression: >-
           !has(oldObject.metadata.deletionTimestamp)
@@ -139,6 +148,31 @@ webhooks:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclustercontrolleridentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
+  - name: helm-creates.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
+      - name: helm-owned
+        expression: >-
+          object.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() && object.metadata.?annotations[?'helm.sh/resource-policy'].orValue('') != 'keep'
+    rules:
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE"],"resources":["awsmanagedclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
   - name: namespaces.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:
@@ -154,10 +188,13 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
       - name: guarded
         expression: >-
           !oldObject.metadata.name.startsWith('kube-') && oldObject.metadata.name != "capi-guard"
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: live
         expression: >-
           !has(oldObject.metadata.deletionTimestamp)
@@ -178,10 +215,13 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          !(request.userInfo.username in ["system:serviceaccount:capi-system:capi-manager","system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager","system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager","system:serviceaccount:capa-system:capa-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
       - name: guarded
         expression: >-
           oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in []
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: live
         expression: >-
           !has(oldObject.metadata.deletionTimestamp)

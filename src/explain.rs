@@ -36,6 +36,7 @@ fn lock_table() -> String {
                 _ => format!("{} `{}`", table.title, lock.field),
             };
             let lifted = match lock.weight {
+                Weight::Firm if lock.has_unoffered_override => "yes, but not offered: upstream enforces it too",
                 Weight::Firm => "no: upstream enforces it too",
                 Weight::Advice => "only warns",
                 _ => "yes",

@@ -86,6 +86,20 @@ pub struct Answer {
     pub total: usize,
 }
 
+/// Why a query has no answer.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: String,
+    /// It got a 403, so trying again would not help.
+    pub is_forbidden: bool,
+}
+
+impl From<String> for Failure {
+    fn from(cause: String) -> Self {
+        Self { cause, is_forbidden: false }
+    }
+}
+
 /// Why a rule could not finish.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unknown {
@@ -99,14 +113,14 @@ pub type Asked<T = ()> = Result<T, Unknown>;
 
 #[derive(Debug, Default)]
 pub struct Facts {
-    answers: HashMap<Query, Result<Answer, String>>,
+    answers: HashMap<Query, Result<Answer, Failure>>,
     open: RefCell<HashSet<Query>>,
 }
 
 impl Facts {
     pub fn list(&self, query: Query) -> Asked<&Answer> {
         match self.answers.get(&query) {
-            Some(answer) => answer.as_ref().map_err(|cause| Unknown::Failed(cause.clone())),
+            Some(answer) => answer.as_ref().map_err(|failure| Unknown::Failed(failure.cause.clone())),
             None => {
                 self.open.borrow_mut().insert(query);
                 Err(Unknown::Pending)
@@ -138,9 +152,14 @@ impl Facts {
         Ok(cluster.filter(|cluster| cluster.references().any(|reference| reference == part)))
     }
 
+    /// Whether the query failed because the reader may not see its kind.
+    pub(crate) fn is_forbidden(&self, query: &Query) -> bool {
+        matches!(self.answers.get(query), Some(Err(Failure { is_forbidden: true, .. })))
+    }
+
     /// The causes of the lookups that failed.
     pub fn failures(&self) -> impl Iterator<Item = &str> {
-        self.answers.values().filter_map(|answer| answer.as_ref().err()).map(String::as_str)
+        self.answers.values().filter_map(|answer| answer.as_ref().err()).map(|failure| &*failure.cause)
     }
 
     pub fn take_open(&mut self) -> Vec<Query> {
@@ -148,6 +167,10 @@ impl Facts {
     }
 
     pub fn learn(&mut self, query: Query, answer: Result<Answer, String>) {
+        self.record(query, answer.map_err(Failure::from));
+    }
+
+    pub(crate) fn record(&mut self, query: Query, answer: Result<Answer, Failure>) {
         self.answers.insert(query, answer);
     }
 }

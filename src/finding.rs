@@ -1,6 +1,6 @@
 //! What a rule has to say about one place in an object.
 
-use crate::internal::object::Path;
+use crate::internal::object::{Path, cidr};
 
 /// How much a finding weighs where its rule denies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,14 @@ pub enum Weight {
     QuietRepair,
 }
 
+/// What an override does for a finding, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lift {
+    Never,
+    Unoffered,
+    Offered,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     /// `None` if the finding is about the whole object.
@@ -26,6 +34,8 @@ pub struct Finding {
     /// What is wrong, why that matters, and the way out.
     pub text: String,
     pub weight: Weight,
+    /// An override lifts it though it is `Firm`, for a recovery that no refusal should invite.
+    pub has_unoffered_override: bool,
     /// Identify a flaw in an object's state by its place and value, but no list index. If the stored
     /// object has a flaw with one of them, the request did not cause it.
     pub fingerprints: Vec<String>,
@@ -40,8 +50,15 @@ impl Finding {
     }
 
     pub fn on_object(text: impl Into<String>) -> Self {
-        let (qualifier, fingerprints) = Default::default();
-        Self { field: None, qualifier, text: text.into(), weight: Weight::Liftable, fingerprints }
+        let (qualifier, has_unoffered_override, fingerprints) = Default::default();
+        Self {
+            field: None,
+            qualifier,
+            text: text.into(),
+            weight: Weight::Liftable,
+            has_unoffered_override,
+            fingerprints,
+        }
     }
 
     pub fn with_weight(self, weight: Weight) -> Self {
@@ -49,8 +66,16 @@ impl Finding {
     }
 
     pub fn with_fingerprint(mut self, place: impl std::fmt::Display, value: &str) -> Self {
-        self.fingerprints.push(format!("{place}={value}"));
+        self.fingerprints.push(format!("{place}={}", cidr::canonical(value)));
         self
+    }
+
+    pub fn lift(&self) -> Lift {
+        match self.weight {
+            Weight::Firm if self.has_unoffered_override => Lift::Unoffered,
+            Weight::Firm => Lift::Never,
+            _ => Lift::Offered,
+        }
     }
 
     /// The field and its qualifier, as a message shows them.

@@ -22,6 +22,7 @@ mod internal {
 
     pub mod change;
     pub mod facts;
+    pub mod overrides;
     pub mod policy;
 
     // What it decides. Up to here nothing knows tokio, axum or the kube client.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::internal::change::Operation;
-use crate::internal::engine::{EXEMPT_USERS, Exemption};
+use crate::internal::engine::{Exemption, KUBERNETES_USERS, controllers};
 use crate::internal::kinds::Role;
 use crate::internal::object::Kind;
 use crate::internal::object::kind::CAPI_GROUP;
@@ -50,6 +50,8 @@ const CHANGED: &str = "request.operation != 'UPDATE' || object.?spec != oldObjec
 const LIVE_OR_FORCED: &str = "request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp) \
     || (object.metadata.?finalizers != oldObject.metadata.?finalizers \
     && !request.userInfo.username.startsWith('system:serviceaccount:'))";
+const HELM_OWNED: &str = "object.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() \
+    && object.metadata.?annotations[?'helm.sh/resource-policy'].orValue('') != 'keep'";
 const LIVE: &str = "!has(oldObject.metadata.deletionTimestamp)";
 
 const NAMESPACES: &str = "namespaces.capi-guard.dev";
@@ -57,6 +59,9 @@ const CRDS: &str = "crds.capi-guard.dev";
 
 /// Requests go to separate hooks where they exempt different users, so that an outage stops no more than it must.
 fn hook_for(operation: Operation, kind: &Kind) -> (&'static str, &'static [(&'static str, &'static str)]) {
+    if operation == Operation::Create && !kind.record().is_guarded {
+        return ("helm-creates.capi-guard.dev", &[("helm-owned", HELM_OWNED)]);
+    }
     if operation != Operation::Delete {
         return ("writes.capi-guard.dev", &[("changed", CHANGED), ("live-or-forced", LIVE_OR_FORCED)]);
     }
@@ -81,12 +86,16 @@ pub fn hooks() -> Vec<Hook> {
                 mutates: false,
                 rule_ids: Vec::new(),
                 rules: Vec::new(),
-                exempt_users: EXEMPT_USERS.iter().map(|(user, _)| *user).collect(),
+                exempt_users: KUBERNETES_USERS.iter().map(|(user, _)| *user).collect(),
                 exempts_controllers: true,
                 conditions: conditions.iter().map(|(name, expression)| condition(name, expression)).collect(),
             };
             find_or_push(&mut hooks, |hook| hook.name == name, new, |hook| hook.add(rule, operation, kind));
         }
+    }
+    let not_a_controller = format!("!request.userInfo.username.matches('{}')", controllers::pattern());
+    for hook in hooks.iter_mut().filter(|hook| hook.exempts_controllers) {
+        hook.conditions.insert(0, condition("not-a-controller", &not_a_controller));
     }
     hooks
 }
@@ -111,7 +120,7 @@ impl Hook {
         let binds = |exemption: Exemption| exemption.is_bound_by_rule(rule.id, operation, kind);
         self.exempts_controllers &= !binds(Exemption::Controller);
         self.exempt_users
-            .retain(|user| !EXEMPT_USERS.iter().any(|(name, exemption)| name == user && binds(*exemption)));
+            .retain(|user| !KUBERNETES_USERS.iter().any(|(name, exemption)| name == user && binds(*exemption)));
 
         let resources = Some(vec![kind.plural.to_string()]);
         let new = || RuleWithOperations {
@@ -138,8 +147,10 @@ impl Hook {
     fn match_conditions(&self, policy: &Policy, target: &Target) -> Vec<MatchCondition> {
         let listed = policy.controllers.iter().map(String::as_str).filter(|_| self.exempts_controllers);
         let exempt: Vec<&str> = self.exempt_users.iter().copied().chain(listed).collect();
-        let mut conditions =
-            vec![condition("not-exempt", &format!("!(request.userInfo.username in {})", json!(exempt)))];
+        let mut conditions = Vec::new();
+        if !exempt.is_empty() {
+            conditions.push(condition("not-exempt", &format!("!(request.userInfo.username in {})", json!(exempt))));
+        }
         let name = "oldObject.metadata.name";
         if self.name == NAMESPACES {
             let own = match target {

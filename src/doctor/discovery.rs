@@ -1,5 +1,8 @@
 //! What the API server serves.
 
+use axum::http::{Request, header};
+use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscoveryList};
+
 use crate::internal::lookup::{Api, ApiError};
 use crate::internal::object::Kind;
 
@@ -14,9 +17,7 @@ pub struct Resource {
 
 /// Each resource once, in the order in which kubectl tries them.
 pub async fn resources(api: &Api) -> Result<Vec<Resource>, ApiError> {
-    let (core, others) =
-        tokio::try_join!(api.client().list_core_api_versions_aggregated(), api.client().list_api_groups_aggregated())
-            .map_err(|error| ApiError::from_error(&error))?;
+    let (core, others) = tokio::try_join!(groups(api, "/api"), groups(api, "/apis"))?;
     let mut resources: Vec<Resource> = Vec::new();
     for group in core.items.into_iter().chain(others.items) {
         let group_name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
@@ -41,4 +42,8 @@ pub async fn resources(api: &Api) -> Result<Vec<Resource>, ApiError> {
         }
     }
     Ok(resources)
+}
+
+async fn groups(api: &Api, path: &str) -> Result<APIGroupDiscoveryList, ApiError> {
+    api.send(Request::get(path).header(header::ACCEPT, ACCEPT_AGGREGATED_DISCOVERY_V2).body(Vec::new())).await?.parse()
 }

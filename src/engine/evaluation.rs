@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use super::exemption::Exemption;
 use super::verdict::{Group, Outcome, Verdict};
-use super::{overrides, worse};
+use super::worse;
 use crate::internal::change::Change;
 use crate::internal::facts::{Asked, Facts, Unknown};
-use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::finding::{Finding, Lift, Report, Weight};
 use crate::internal::object::Object;
-use crate::internal::policy::{Level, Policy};
+use crate::internal::overrides;
+use crate::internal::policy::{Level, Mode, Policy};
 use crate::internal::rules::{self, Case, Rule, Unchecked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,20 @@ pub enum Stage {
 
 /// Judges a change by the facts so far. The verdict is final once they have no open query.
 pub fn judge(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
+    match (policy.mode, stage) {
+        (Mode::Deny, _) => judge_at_deny(change, policy, facts, stage),
+        // Nothing was patched, so `/validate` repairs a draft of its own and says all that would happen.
+        (Mode::Warn, Stage::Validate | Stage::Both) => judge_at_deny(change, policy, facts, Stage::Both).unenforced(),
+        (Mode::Warn, Stage::Mutate) => {
+            // At deny `/validate` may refuse only after these have been made. kube-apiserver drops a repeated warning.
+            let mut verdict = judge_at_deny(change, policy, facts, stage);
+            verdict.groups.retain(|group| group.outcome == Outcome::Repaired);
+            verdict.unenforced()
+        }
+    }
+}
+
+fn judge_at_deny(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
     let (exemption, failed_lookup) = match Exemption::of(&change, policy, facts) {
         Ok(exemption) => (exemption, None),
         Err(Unknown::Failed(cause)) => (Exemption::of_user(change.user, policy), Some(cause)),
@@ -40,7 +55,8 @@ pub fn judge(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -
 pub fn examine(change: Change<'_>, policy: &Policy, facts: &Facts, rule_ids: &[&str]) -> Verdict {
     let mut evaluation = Evaluation::new(Case { change, policy, facts }, None);
     evaluation.rules.retain(|rule| rule_ids.contains(&rule.id));
-    evaluation.run(Stage::Validate)
+    let verdict = evaluation.run(Stage::Validate);
+    if policy.mode == Mode::Warn { verdict.unenforced() } else { verdict }
 }
 
 /// The request may be a move, which must be neither refused nor changed, so neither can be done.
@@ -68,15 +84,17 @@ impl<'a> Evaluation<'a> {
         let external = change.stored().into_iter().chain(change.requested()).any(Object::is_externally_managed);
         let applies = |rule: &&Rule| {
             rule.is_hooked(operation, kind)
-                && policy.level(rule.id) != Level::Off
+                && policy.level_at_deny(rule.id) != Level::Off
                 && exemption.is_none_or(|exemption| exemption.is_bound_by_rule(rule.id, operation, kind))
                 && (!terminating || rule.binds_terminating)
                 && (!external || rule.binds_externally_managed)
         };
+        // An object that does not exist yet has no override.
+        let in_force = change.stored().map(|_| overrides::in_force(change.object(), change.time));
         Self {
             case,
             rules: rules::ALL.iter().copied().filter(applies).collect(),
-            overridden: overrides::in_force(&change).into_iter().map(|(rule, _)| rule).collect(),
+            overridden: in_force.into_iter().flatten().map(|(rule, _)| rule).collect(),
             verdict: Verdict { exemption, ..Verdict::default() },
         }
     }
@@ -107,7 +125,7 @@ impl<'a> Evaluation<'a> {
         let case = self.case;
         let mut draft = Cow::Borrowed(case.change.requested()?);
         for (rule, repair) in self.rules.clone().into_iter().filter_map(|rule| Some((rule, rule.repair?))) {
-            if self.outcome(rule, Weight::Repair) == Outcome::Repaired {
+            if self.outcome(rule, Weight::Repair, Lift::Offered) == Outcome::Repaired {
                 self.record(rule, |report| repair(&case, &mut draft, report));
             } else {
                 self.record(rule, |report| repair(&case, &mut Cow::Borrowed(&*draft), report));
@@ -136,7 +154,7 @@ impl<'a> Evaluation<'a> {
         let result = run(&mut |finding| {
             if (&finding.field, &finding.text) != (&previous.0, &previous.1) {
                 previous = (finding.field.clone(), finding.text.clone());
-                self.verdict.add(rule.id, self.outcome(rule, finding.weight), finding);
+                self.verdict.add(rule.id, self.outcome(rule, finding.weight, finding.lift()), finding);
             }
         });
         if let Err(Unknown::Failed(cause)) = result {
@@ -145,25 +163,22 @@ impl<'a> Evaluation<'a> {
                 Unchecked::Refuse => Weight::Liftable,
                 Unchecked::AlwaysRefuse => Weight::Firm,
             };
-            let (outcome, advice) = match self.outcome(rule, weight) {
-                Outcome::Refused => (Outcome::Unchecked, " Try again once the guard can read that."),
-                outcome => (outcome, ""),
-            };
-            self.verdict.add(
-                rule.id,
-                outcome,
-                Finding::on_object(format!("could not check: {cause}.{advice}")).with_weight(weight),
-            );
+            let mut finding = Finding::on_object(format!("could not check: {cause}.")).with_weight(weight);
+            let mut outcome = self.outcome(rule, weight, finding.lift());
+            if outcome == Outcome::Refused {
+                outcome = Outcome::Unchecked;
+                finding.text += " Try again once the guard can read that.";
+            }
+            self.verdict.add(rule.id, outcome, finding);
         }
     }
 
-    fn outcome(&self, rule: &Rule, weight: Weight) -> Outcome {
+    fn outcome(&self, rule: &Rule, weight: Weight, lift: Lift) -> Outcome {
         match weight {
             Weight::Advice => Outcome::Warned,
-            _ if self.case.policy.level(rule.id) == Level::Warn || self.is_arriving() => Outcome::NotEnforced,
-            Weight::Firm => Outcome::Refused,
-            _ if self.overridden.contains(&rule.id) => Outcome::Overridden,
-            Weight::Liftable => Outcome::Refused,
+            _ if self.case.policy.level_at_deny(rule.id) == Level::Warn || self.is_arriving() => Outcome::NotEnforced,
+            _ if lift != Lift::Never && self.overridden.contains(&rule.id) => Outcome::Overridden,
+            Weight::Firm | Weight::Liftable => Outcome::Refused,
             Weight::Repair | Weight::QuietRepair => Outcome::Repaired,
         }
     }

@@ -1,5 +1,6 @@
 //! Promise 1: the guard never blocks the lifecycle.
 
+use super::controllers::is_controller;
 use crate::internal::change::{Action, Change, Operation};
 use crate::internal::facts::{Asked, Facts, Query, Unknown};
 use crate::internal::kinds::{self, Role};
@@ -18,14 +19,7 @@ pub enum Exemption {
     Arriving,
 }
 
-pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
-    ("system:serviceaccount:capi-system:capi-manager", Exemption::Controller),
-    (
-        "system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager",
-        Exemption::Controller,
-    ),
-    ("system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager", Exemption::Controller),
-    ("system:serviceaccount:capa-system:capa-controller-manager", Exemption::Controller),
+pub const KUBERNETES_USERS: [(&str, Exemption); 3] = [
     ("system:serviceaccount:kube-system:generic-garbage-collector", Exemption::GarbageCollector),
     ("system:kube-controller-manager", Exemption::GarbageCollector),
     ("system:serviceaccount:kube-system:namespace-controller", Exemption::NamespaceController),
@@ -33,8 +27,9 @@ pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
 
 impl Exemption {
     pub fn of_user(user: &str, policy: &Policy) -> Option<Self> {
-        let built_in = EXEMPT_USERS.iter().find(|(name, _)| *name == user).map(|(_, exemption)| *exemption);
-        built_in.or_else(|| policy.controllers.iter().any(|name| name == user).then_some(Self::Controller))
+        let built_in = KUBERNETES_USERS.iter().find(|(name, _)| *name == user).map(|(_, exemption)| *exemption);
+        let is_controller = || is_controller(user) || policy.controllers.iter().any(|name| name == user);
+        built_in.or_else(|| is_controller().then_some(Self::Controller))
     }
 
     pub(super) fn of(change: &Change<'_>, policy: &Policy, facts: &Facts) -> Asked<Option<Self>> {

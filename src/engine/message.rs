@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::overrides;
+use super::override_advice;
 use super::verdict::{Group, Outcome, SHOWN, Verdict};
 use crate::internal::change::Change;
 use crate::internal::finding::{Finding, Weight};
@@ -22,22 +22,13 @@ pub struct Line {
     /// The two, as the line starts with them.
     pub place: String,
     pub text: String,
-    pub is_liftable: bool,
 }
 
 impl Line {
     fn counting(group: &Group, omitted: usize) -> Self {
         let text = format!("and {} of this rule.", counted(omitted, "more finding"));
         let (field, qualifier, place) = Default::default();
-        Self {
-            rule: group.rule,
-            outcome: group.outcome,
-            field,
-            qualifier,
-            place,
-            text,
-            is_liftable: group.is_liftable(),
-        }
+        Self { rule: group.rule, outcome: group.outcome, field, qualifier, place, text }
     }
 
     fn of(group: &Group, finding: &Finding) -> Self {
@@ -56,7 +47,6 @@ impl Line {
             qualifier: finding.qualifier.clone(),
             place: without_flux_triggers(finding.place()),
             text: without_flux_triggers([note, &finding.text].concat()),
-            is_liftable: finding.weight == Weight::Liftable,
         }
     }
 
@@ -99,19 +89,13 @@ fn lines<'a>(groups: impl Iterator<Item = &'a Group>, mut admit: impl FnMut(&Lin
 }
 
 impl Verdict {
-    /// Why the request is stopped. The override comes last, as one command for all that it can lift.
+    /// Why the request is stopped. What there is to say of overrides comes last.
     pub fn refusal_lines(&self, change: &Change<'_>) -> Vec<Line> {
         let Some(outcome) = self.blocking() else { return Vec::new() };
         let mut lines = lines(self.with(outcome), |_| true);
-        let liftable: Vec<_> = self.with(outcome).filter(|group| group.is_liftable()).map(|group| group.rule).collect();
-        if !liftable.is_empty()
-            && let Some(command) = overrides::command(change, &liftable)
-        {
-            lines.sort_by_key(|line| line.is_liftable);
-            if let Some(last) = lines.last_mut() {
-                // The `#` makes the rule's tag a comment, so that the rest of the line can be pasted.
-                last.text = format!("{} To override for an hour, run: {command} #", last.text);
-            }
+        let advice = override_advice::advice(change, &Vec::from_iter(self.with(outcome)));
+        if let Some(last) = lines.last_mut() {
+            last.text += &without_flux_triggers(advice);
         }
         lines
     }

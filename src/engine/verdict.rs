@@ -2,7 +2,7 @@
 
 use super::exemption::Exemption;
 use crate::internal::change::{Change, Operation};
-use crate::internal::finding::{Finding, Weight};
+use crate::internal::finding::{Finding, Lift};
 use crate::internal::object::Object;
 use crate::internal::refusal::Refusal;
 
@@ -43,6 +43,8 @@ pub struct Group {
     /// The first [`SHOWN`] of them.
     pub findings: Vec<Finding>,
     pub count: usize,
+    /// The least that an override does for any of them.
+    pub lift: Lift,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -55,15 +57,28 @@ pub struct Verdict {
 
 impl Verdict {
     pub(super) fn add(&mut self, rule: &'static str, outcome: Outcome, finding: Finding) {
-        match self.groups.iter_mut().find(|group| group.rule == rule && group.outcome == outcome) {
+        self.merge(Group { rule, outcome, lift: finding.lift(), findings: vec![finding], count: 1 });
+    }
+
+    fn merge(&mut self, more: Group) {
+        match self.groups.iter_mut().find(|group| group.rule == more.rule && group.outcome == more.outcome) {
             Some(group) => {
-                group.count += 1;
-                if group.findings.len() < SHOWN {
-                    group.findings.push(finding);
-                }
+                group.count += more.count;
+                group.lift = group.lift.min(more.lift);
+                group.findings.extend(more.findings.into_iter().take(SHOWN - group.findings.len()));
             }
-            None => self.groups.push(Group { rule, outcome, findings: vec![finding], count: 1 }),
+            None => self.groups.push(more),
         }
+    }
+
+    /// The same as a prediction: what it would refuse or repair, it only warns of.
+    pub(super) fn unenforced(self) -> Self {
+        let mut verdict = Self { exemption: self.exemption, ..Self::default() };
+        for group in self.groups {
+            let acts = matches!(group.outcome, Outcome::Refused | Outcome::Unchecked | Outcome::Repaired);
+            verdict.merge(if acts { Group { outcome: Outcome::NotEnforced, ..group } } else { group });
+        }
+        verdict
     }
 
     pub fn with(&self, outcome: Outcome) -> impl Iterator<Item = &Group> {
@@ -87,11 +102,5 @@ impl Verdict {
             (_, Operation::Update) => change.object().record().refused_update,
             _ => Refusal::Forbidden,
         })
-    }
-}
-
-impl Group {
-    pub fn is_liftable(&self) -> bool {
-        self.findings.iter().any(|finding| finding.weight == Weight::Liftable)
     }
 }

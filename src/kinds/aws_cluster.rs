@@ -46,8 +46,9 @@ const SPEC_LOCKS: &[Lock] = &[
         .way_out("Set it back; another region needs a new cluster."),
     Lock::new(path!(network.vpc.id), ONCE_SET, Firm, "the cluster's subnets and machines live in that VPC")
         .way_out("Set it back; another VPC needs a new cluster."),
-    endpoint::lock(path!(controlPlaneEndpoint.host), ONCE_SET, Firm),
-    endpoint::lock(path!(controlPlaneEndpoint.port), ONCE_SET, Firm),
+    // To recover from a lost load balancer, CAPA's book has these edited while its webhooks are off.
+    Lock { has_unoffered_override: true, ..endpoint::lock(path!(controlPlaneEndpoint.host), ONCE_SET, Firm) },
+    Lock { has_unoffered_override: true, ..endpoint::lock(path!(controlPlaneEndpoint.port), ONCE_SET, Firm) },
     Lock::new(
         path!(secondaryControlPlaneLoadBalancer),
         REMOVAL,

@@ -6,7 +6,7 @@ use super::shared::endpoint;
 use crate::internal::finding::Weight::{self, Advice, Firm, Liftable};
 use crate::internal::finding::{Finding, Report};
 use crate::internal::object::kind::CAPI_GROUP;
-use crate::internal::object::{Json, Kind, Object, Path, Reference, path};
+use crate::internal::object::{Json, Kind, Object, Path, Reference, cidr, path};
 use crate::internal::text::quoted;
 
 pub static CLUSTER: Record = Record {
@@ -73,7 +73,7 @@ const fn range_lock(field: &'static Path) -> Lock {
 const fn appended_range_warning(field: &'static Path) -> Lock {
     let when = When {
         doc: "once provisioned, appending a range",
-        holds: |edit| edit.stored.is_provisioned() && edit.now.items().starts_with(edit.was.items()),
+        holds: |edit| edit.stored.is_provisioned() && cidr::starts_with(edit.now.items(), edit.was.items()),
     };
     Lock { when, weight: Advice, ..range_lock(field) }
         .way_out("Only machines made from now on get the new one, so roll the control plane and the workers.")

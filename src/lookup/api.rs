@@ -1,4 +1,4 @@
-//! The connection to the API server.
+//! Requests to the API server.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -10,27 +10,35 @@ use axum::body::Bytes;
 use axum::http::{Request, header};
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, Status};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
+use super::connection::{self, Connection};
 use crate::internal::kinds::Role;
 use crate::internal::object::shape::Shape;
 use crate::internal::object::{Json, Kind, reader};
 use crate::internal::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// `Retry-After: 0` must not become a busy loop.
+const SHORTEST_RETRY: Duration = Duration::from_millis(100);
 /// A CRD is hundreds of kilobytes, so its storage version is remembered until a read fails.
 const VERSION_LIFETIME: Duration = Duration::from_secs(300);
 /// Bounds the memory that pages of scans take.
 const CONCURRENT_SCANS: usize = 6;
+
+tokio::task_local! {
+    /// When the lookups that are under way must end.
+    pub(super) static DEADLINE: tokio::time::Instant;
+}
 
 pub struct Api {
     client: kube::Client,
     /// The namespace of the kubeconfig's context, or of the Pod.
     pub namespace: String,
     pub in_cluster: bool,
+    proxy_host: Option<String>,
     versions: Mutex<HashMap<Kind, (Instant, String)>>,
     pub(super) scans: Semaphore,
 }
@@ -46,6 +54,7 @@ pub struct ApiError {
 pub struct Reply {
     pub code: u16,
     pub warnings: Vec<String>,
+    retry_after: Duration,
     body: Bytes,
 }
 
@@ -85,45 +94,52 @@ impl Reply {
 impl Api {
     /// Finds the cluster as kubectl does, or from the Pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Self, ApiError> {
-        Self::try_connect(kubeconfig, context).await.map_err(|error| ApiError::from_error(&*error))
-    }
-
-    async fn try_connect(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Self, Box<dyn Error>> {
-        let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-        let (mut config, in_cluster) = match kubeconfig {
-            Some(path) => (kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?, false),
-            None => match kube::Config::from_kubeconfig(&options).await {
-                Ok(config) => (config, false),
-                Err(error) if options.context.is_some() => return Err(error.into()),
-                Err(error) => (kube::Config::incluster().map_err(|_| error)?, true),
-            },
-        };
-        // A review has one deadline, and retries would only hide the cause until it passes.
-        config.default_retry = false;
+        let opened = connection::open(kubeconfig, context).await.map_err(|error| ApiError::from_error(&*error))?;
+        let Connection { client, namespace, in_cluster, proxy_host } = opened;
         Ok(Self {
-            namespace: config.default_namespace.clone(),
+            client,
+            namespace,
             in_cluster,
-            client: config.try_into()?,
+            proxy_host,
             versions: Mutex::default(),
             scans: Semaphore::new(CONCURRENT_SCANS),
         })
     }
 
+    /// After a 429 it waits as told and sends again, while the deadline allows. The last answer is returned.
     pub async fn send<E: Error + Send + 'static>(
         &self,
         request: Result<Request<Vec<u8>>, E>,
     ) -> Result<Reply, ApiError> {
         let request = request.map_err(|error| ApiError::from_error(&error))?;
+        let latest = tokio::time::Instant::now() + REQUEST_TIMEOUT;
+        let deadline = DEADLINE.try_with(|deadline| latest.min(*deadline)).unwrap_or(latest);
+        loop {
+            let reply = self.send_once(request.clone()).await?;
+            if reply.code != 429 || deadline.duration_since(tokio::time::Instant::now()) <= reply.retry_after {
+                return Ok(reply);
+            }
+            tokio::time::sleep(reply.retry_after).await;
+        }
+    }
+
+    async fn send_once(&self, request: Request<Vec<u8>>) -> Result<Reply, ApiError> {
         let exchange = async {
             let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
             let warnings = head.headers.get_all(header::WARNING).iter();
             let warnings = warnings.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
-            Ok::<_, kube::Error>(Reply { code: head.status.as_u16(), warnings, body: body.collect().await?.to_bytes() })
+            let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            let retry_after = Duration::from_secs(seconds.unwrap_or(1)).max(SHORTEST_RETRY);
+            let body = body.collect().await?.to_bytes();
+            Ok::<_, kube::Error>(Reply { code: head.status.as_u16(), warnings, retry_after, body })
         };
-        match tokio::time::timeout(REQUEST_TIMEOUT, exchange).await {
-            Ok(reply) => reply.map_err(|error| ApiError::from_error(&error)),
-            Err(_) => Err(ApiError { code: None, message: format!("no answer in {REQUEST_TIMEOUT:?}") }),
-        }
+        let mut error = match tokio::time::timeout(REQUEST_TIMEOUT, exchange).await {
+            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Err(error)) => ApiError::from_error(&error),
+            Err(_) => ApiError { code: None, message: format!("no answer in {REQUEST_TIMEOUT:?}") },
+        };
+        error.message.extend(self.proxy_host.as_ref().map(|host| format!(" (through the proxy {})", text::name(host))));
+        Err(error)
     }
 
     /// What is at a path, or `None` for a 404.

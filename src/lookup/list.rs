@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube::api::ListParams;
 
 use super::{Api, ApiError, Source};
-use crate::internal::facts::{Answer, Query, Select};
+use crate::internal::facts::{Answer, Failure, Query, Select};
 use crate::internal::object::shape::{SCALAR, Shape};
 use crate::internal::object::{Json, Kind, Object, marks, path};
 use crate::internal::text;
@@ -27,13 +27,21 @@ pub fn collection_path(api_version: &str, namespace: &str, plural: &str) -> Stri
 
 impl Source for Arc<Api> {
     async fn answer(&self, query: &Query) -> Result<Answer, String> {
-        self.list(query).await.map_err(|error| error.reading(&query.kind))
+        self.look_up(query).await.map_err(|failure| failure.cause)
+    }
+
+    async fn look_up(&self, query: &Query) -> Result<Answer, Failure> {
+        self.list(query).await.map_err(|error| error.failure(&query.kind))
     }
 }
 
 impl ApiError {
     pub fn reading(&self, kind: &Kind) -> String {
         format!("reading {} failed: {self}", kind.resource())
+    }
+
+    pub(crate) fn failure(&self, kind: &Kind) -> Failure {
+        Failure { cause: self.reading(kind), is_forbidden: self.code == Some(403) }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Answers the rules' queries: from the API server, from files, or from both.
 
 mod api;
+mod connection;
 mod list;
+mod proxy;
 mod snapshot;
 mod store;
 
@@ -15,19 +17,29 @@ pub use list::collection_path;
 pub use snapshot::Snapshot;
 pub use store::{Key, key_of};
 
-use crate::internal::facts::{Answer, Facts, Query};
+use crate::internal::facts::{Answer, Facts, Failure, Query};
 
 const CONCURRENT_LOOKUPS: usize = 16;
 
 pub trait Source: Sync {
     /// The hits, or why they could not be had.
     fn answer(&self, query: &Query) -> impl Future<Output = Result<Answer, String>> + Send;
+
+    /// The same, where the source can tell a missing permission from other failures.
+    #[doc(hidden)]
+    fn look_up(&self, query: &Query) -> impl Future<Output = Result<Answer, Failure>> + Send {
+        async { self.answer(query).await.map_err(Failure::from) }
+    }
 }
 
 /// A source that could not be set up answers with the reason.
 impl<S: Source> Source for Result<S, String> {
     async fn answer(&self, query: &Query) -> Result<Answer, String> {
         self.as_ref().map_err(String::clone)?.answer(query).await
+    }
+
+    async fn look_up(&self, query: &Query) -> Result<Answer, Failure> {
+        self.as_ref().map_err(String::clone)?.look_up(query).await
     }
 }
 
@@ -44,13 +56,14 @@ pub async fn resolve<T>(source: &impl Source, timeout: Duration, mut judge: impl
         drop(result);
         let fetch = |query: Query| async move {
             let timed_out = || format!("reading {} took over {timeout:?}", query.kind.resource());
-            let answer = timeout_at(deadline, source.answer(&query)).await.unwrap_or_else(|_| Err(timed_out()));
+            let answer = timeout_at(deadline, api::DEADLINE.scope(deadline, source.look_up(&query))).await;
+            let answer = answer.unwrap_or_else(|_| Err(timed_out().into()));
             (query, answer)
         };
         // Boxed, since most reviews never get here and need not carry its size.
         let mut answers = Box::pin(stream::iter(open).map(fetch).buffer_unordered(CONCURRENT_LOOKUPS));
         while let Some((query, answer)) = answers.next().await {
-            facts.learn(query, answer);
+            facts.record(query, answer);
         }
     }
 }

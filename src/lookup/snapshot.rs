@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 
 use super::store::Store;
 use super::{Api, ApiError, Source};
-use crate::internal::facts::{Answer, Query};
+use crate::internal::facts::{Answer, Failure, Query};
 use crate::internal::object::{Kind, Object};
 
 pub struct Snapshot<'a> {
@@ -65,6 +65,10 @@ impl State {
 
 impl Source for Snapshot<'_> {
     async fn answer(&self, query: &Query) -> Result<Answer, String> {
+        self.look_up(query).await.map_err(|failure| failure.cause)
+    }
+
+    async fn look_up(&self, query: &Query) -> Result<Answer, Failure> {
         let mut state = self.state.lock().await;
         if let Some(api) = self.api {
             // Of other kinds only names matter, and they can be large or secret.
@@ -76,7 +80,7 @@ impl Source for Snapshot<'_> {
             if matches!(result, Err(ApiError { code: Some(403), .. })) {
                 result = state.list_once(api, scope(&query.namespace)).await;
             }
-            result.map_err(|error| error.reading(&query.kind))?;
+            result.map_err(|error| error.failure(&query.kind))?;
         }
         Ok(state.store.answer(query))
     }

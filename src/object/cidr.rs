@@ -1,6 +1,10 @@
 //! Address ranges.
 
+use std::borrow::Cow;
+
 use ipnet::IpNet;
+
+use super::json::Json;
 
 /// Parses a CIDR as Go does: host bits may be set, and an octet has no leading zero.
 pub fn parse(text: &str) -> Option<IpNet> {
@@ -9,6 +13,24 @@ pub fn parse(text: &str) -> Option<IpNet> {
         return None;
     }
     IpNet::new(address.parse().ok()?, prefix.parse().ok()?).ok().map(|range| range.trunc())
+}
+
+/// A CIDR in the one spelling of its network. Other text stays as it is.
+pub fn canonical(text: &str) -> Cow<'_, str> {
+    parse(text).map_or(text.into(), |range| range.to_string().into())
+}
+
+/// Whether two values are equal, but for how they spell their CIDRs.
+pub fn are_equal(a: &Json, b: &Json) -> bool {
+    match (a, b) {
+        (Json::Text(a), Json::Text(b)) => a == b || canonical(a) == canonical(b),
+        (Json::List(a), Json::List(b)) => a.len() == b.len() && starts_with(a, b),
+        _ => a == b,
+    }
+}
+
+pub fn starts_with(list: &[Json], prefix: &[Json]) -> bool {
+    list.len() >= prefix.len() && list.iter().zip(prefix).all(|(a, b)| are_equal(a, b))
 }
 
 /// The ranges of a set that no other one contains. Two CIDRs are either nested or apart, so this

@@ -1,8 +1,12 @@
 //! The labels and annotations that mean something to the guard.
 
+pub const OWN_PREFIX: &str = "capi-guard.dev/";
+pub const OWNER: &str = "capi-guard.dev/owner";
 pub const PROTECTED: &str = "capi-guard.dev/protected";
 pub const OVERRIDE: &str = "capi-guard.dev/override";
 
+pub const AUTOSCALER_MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
+pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
@@ -15,6 +19,12 @@ pub const TOPOLOGY_OWNED: &str = "topology.cluster.x-k8s.io/owned";
 pub const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub const RESOURCE_GC_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
 
+pub const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+pub const ARGO_INSTANCE: &str = "argocd.argoproj.io/instance";
+pub const INSTANCE: &str = "app.kubernetes.io/instance";
+pub const FLUX_NAME: &str = "kustomize.toolkit.fluxcd.io/name";
+pub const FLUX_NAMESPACE: &str = "kustomize.toolkit.fluxcd.io/namespace";
+pub const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

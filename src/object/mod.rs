@@ -84,14 +84,16 @@ impl Object {
 
     /// Each field that pauses the object, with the command that clears it.
     pub(crate) fn unpause_commands(&self) -> impl Iterator<Item = (&'static Path, String)> {
-        let by_spec = self.field(path!(spec.paused)).is_true().then(|| {
-            let command = format!(r#"{} --type merge -p '{{"spec":{{"paused":false}}}}'"#, self.kubectl("patch"));
-            (path!(spec.paused), command)
-        });
+        let by_spec =
+            self.field(path!(spec.paused)).is_true().then(|| (path!(spec.paused), self.command_to_set_paused(false)));
         let by_annotation = self.annotation(marks::PAUSED).map(|_| {
             (path!(metadata.annotations[marks::PAUSED]), format!("{} {}-", self.kubectl("annotate"), marks::PAUSED))
         });
         by_spec.into_iter().chain(by_annotation)
+    }
+
+    pub(crate) fn command_to_set_paused(&self, paused: bool) -> String {
+        format!(r#"{} --type merge -p '{{"spec":{{"paused":{paused}}}}}'"#, self.kubectl("patch"))
     }
 
     pub fn reference(&self) -> Reference {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use super::cidr;
 use super::json::Json;
 use crate::internal::text;
 
@@ -85,12 +86,17 @@ pub fn pair<'a>(old: &'a Json, new: &'a Json) -> Vec<(Subnet<'a>, Option<Subnet<
     pairing.unmatched.sort_by(by_content);
 
     let given = |key: &'a str| Some(key).filter(|key| !key.is_empty());
-    pairing.by(|traits| (traits.exists_in_aws() || traits.has_cidr() || !traits.id.is_empty()).then_some(traits));
+    let range = |text: &'a str| cidr::parse(text).ok_or(text);
+    pairing.by(|traits| {
+        let ranges = [traits.ipv4, traits.ipv6].map(range);
+        let is_known = traits.exists_in_aws() || traits.has_cidr() || !traits.id.is_empty();
+        is_known.then_some((Traits { ipv4: "", ipv6: "", ..traits }, ranges))
+    });
     pairing.by(|traits| given(traits.resource_id));
     pairing.by(|traits| given(traits.id));
     pairing.by(|traits| given(traits.aws_id()));
-    pairing.by(|traits| given(traits.ipv4));
-    pairing.by(|traits| given(traits.ipv6));
+    pairing.by(|traits| given(traits.ipv4).map(range));
+    pairing.by(|traits| given(traits.ipv6).map(range));
     pairing.stored.sort_by_key(|(subnet, _)| subnet.index);
     pairing.stored
 }

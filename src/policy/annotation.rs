@@ -88,6 +88,11 @@ impl RequiredAnnotation {
         &self.key.0
     }
 
+    /// Its own key, and those of its condition.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        [&self.key].into_iter().chain(self.when.annotations.keys()).chain(self.when.labels.keys()).map(|key| &*key.0)
+    }
+
     /// The object's value, or empty.
     pub fn value_in<'a>(&self, object: &'a Object) -> &'a str {
         object.annotation(self.key()).unwrap_or_default()

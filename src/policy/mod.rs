@@ -17,10 +17,12 @@ pub use annotation::{Before, RequiredAnnotation};
 pub use lock_path::LockPath;
 pub use names::{GuardedKind, RuleId};
 pub use protect::{Protect, Protection};
+pub use selector::LabelSelector;
 
 use crate::internal::object::{self, Kind};
 use crate::internal::yaml::{self, RepeatedKeys, YamlError};
 use crate::internal::{files, text};
+use lock_path::Step;
 
 pub const DEFAULT: &str = include_str!("default.yaml");
 const LIMIT_MIB: u64 = 1;
@@ -148,6 +150,20 @@ impl Policy {
             Mode::Deny => Level::Deny,
             Mode::Warn => Level::Warn,
         };
-        self.rules.get(rule).map_or(most, |level| most.min(*level))
+        most.min(self.level_at_deny(rule))
+    }
+
+    /// The rule's own level, whatever the mode. `mode: warn` predicts what these would do.
+    pub(crate) fn level_at_deny(&self, rule: &str) -> Level {
+        self.rules.get(rule).copied().unwrap_or(Level::Deny)
+    }
+
+    /// The label and annotation keys that the policy names anywhere.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        let locked = self.immutable.iter().filter_map(|lock| match lock.path.0.0.as_slice() {
+            [Step::Key(root), _, Step::Key(key)] if root == "metadata" => Some(key.as_str()),
+            _ => None,
+        });
+        self.annotations.iter().flat_map(RequiredAnnotation::keys).chain(self.protect.keys()).chain(locked)
     }
 }

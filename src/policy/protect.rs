@@ -29,6 +29,15 @@ impl Protect {
         self.crds.iter().map(|name| name.0.as_str())
     }
 
+    pub(crate) fn selector(&self) -> Option<&LabelSelector> {
+        self.selector.as_ref()
+    }
+
+    /// The marks, and the selector's labels.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.marks.iter().map(|key| &*key.0).chain(self.selector.iter().flat_map(LabelSelector::keys))
+    }
+
     /// Every reason that protects the Cluster. A mark of `false` cancels no other.
     pub fn reasons(&self, cluster: &Object) -> Vec<Protection<'_>> {
         let marked = |value: Option<&str>| value.is_some_and(|value| value != "false");

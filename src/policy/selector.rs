@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kube::core::{Expression, Selector, SelectorExt};
+use kube::core::{Expression, SelectorExt};
 use serde::Deserialize;
 
 use super::names::Key;
@@ -11,7 +11,7 @@ use crate::internal::object::Object;
 /// An empty one matches everything.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Written")]
-pub struct LabelSelector(Selector);
+pub struct LabelSelector(Vec<Expression>);
 
 /// k8s-openapi's type ignores a mistyped key, and what is left would then match everything.
 #[derive(Default, Deserialize)]
@@ -56,7 +56,30 @@ impl From<Written> for LabelSelector {
 impl LabelSelector {
     pub fn matches(&self, object: &Object) -> bool {
         let labels = object.metadata("labels").entries().iter();
-        self.0
-            .matches(&labels.filter_map(|(key, value)| Some((key.to_string(), value.as_text()?.to_owned()))).collect())
+        let labels = labels.filter_map(|(key, value)| Some((key.to_string(), value.as_text()?.to_owned()))).collect();
+        self.0.iter().all(|expression| expression.matches(&labels))
+    }
+
+    /// The labels that it looks at, each once.
+    pub fn keys(&self) -> BTreeSet<&str> {
+        let keys = self.0.iter().map(|expression| match expression {
+            Expression::In(key, _)
+            | Expression::NotIn(key, _)
+            | Expression::Equal(key, _)
+            | Expression::NotEqual(key, _)
+            | Expression::Exists(key)
+            | Expression::DoesNotExist(key) => key.as_str(),
+        });
+        keys.collect()
+    }
+
+    /// An argument of `kubectl label` after which an object no longer matches, if there is one.
+    pub fn label_to_leave(&self) -> Option<String> {
+        self.0.iter().find_map(|expression| match expression {
+            Expression::In(key, _) | Expression::Equal(key, _) | Expression::Exists(key) => Some(format!("{key}-")),
+            Expression::NotIn(key, values) => values.first().map(|value| format!("{key}={value}")),
+            Expression::NotEqual(key, value) => Some(format!("{key}={value}")),
+            Expression::DoesNotExist(key) => Some(format!("{key}=true")),
+        })
     }
 }

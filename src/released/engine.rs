@@ -3,16 +3,31 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::finding::Finding;
+use super::finding::{Finding, Weight};
 use super::rules::{self, Rule};
 use crate::internal::change::{Change, Operation};
 use crate::internal::engine as real;
-pub use crate::internal::engine::{EXEMPT_USERS, Exemption, Outcome, SHOWN, Stage};
+pub use crate::internal::engine::{Exemption, Outcome, SHOWN, Stage};
 use crate::internal::facts::Facts;
+use crate::internal::finding::Lift;
 use crate::internal::object::{Kind, Object};
 use crate::internal::policy::Policy;
 pub use crate::internal::refusal::Refusal;
 use crate::internal::serve::{Metrics, Response, Review};
+
+#[deprecated = "controllers are exempt in other namespaces too: use `Exemption::of_user`"]
+pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
+    ("system:serviceaccount:capi-system:capi-manager", Exemption::Controller),
+    (
+        "system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager",
+        Exemption::Controller,
+    ),
+    ("system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager", Exemption::Controller),
+    ("system:serviceaccount:capa-system:capa-controller-manager", Exemption::Controller),
+    real::KUBERNETES_USERS[0],
+    real::KUBERNETES_USERS[1],
+    real::KUBERNETES_USERS[2],
+];
 
 #[deprecated = "use `Review::respond`"]
 pub fn judge(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
@@ -53,7 +68,6 @@ pub struct Line {
     pub outcome: Outcome,
     pub field: String,
     pub text: String,
-    is_liftable: bool,
 }
 
 impl Verdict {
@@ -95,11 +109,11 @@ impl Verdict {
 
     fn line(&self, line: real::Line) -> Option<Line> {
         let rule = self.groups.iter().map(|group| group.rule).find(|rule| rule.id == line.rule)?;
-        Some(Line { rule, outcome: line.outcome, field: line.place, text: line.text, is_liftable: line.is_liftable })
+        Some(Line { rule, outcome: line.outcome, field: line.place, text: line.text })
     }
 
     fn from_real(real::Verdict { groups, repaired, exemption, .. }: real::Verdict) -> Self {
-        let group = |real::Group { rule, outcome, findings, count }| {
+        let group = |real::Group { rule, outcome, findings, count, .. }| {
             let findings = findings.into_iter().map(Finding::from_real).collect();
             Some(Group { rule: rules::find(rule)?, outcome, findings, count })
         };
@@ -114,12 +128,13 @@ impl Verdict {
 
 impl Group {
     pub fn is_liftable(&self) -> bool {
-        self.to_real().is_liftable()
+        self.findings.iter().any(|finding| finding.weight == Weight::Liftable)
     }
 
     fn to_real(&self) -> real::Group {
-        let findings = self.findings.iter().map(Finding::to_real).collect();
-        real::Group { rule: self.rule.id, outcome: self.outcome, findings, count: self.count }
+        let findings = Vec::from_iter(self.findings.iter().map(Finding::to_real));
+        let lift = findings.iter().map(|finding| finding.lift()).min().unwrap_or(Lift::Never);
+        real::Group { rule: self.rule.id, outcome: self.outcome, findings, count: self.count, lift }
     }
 }
 
@@ -129,8 +144,8 @@ impl Line {
     }
 
     fn to_real(&self) -> real::Line {
-        let Self { rule, outcome, field: place, text, is_liftable } = self.clone();
-        real::Line { rule: rule.id, outcome, field: None, qualifier: place.clone(), place, text, is_liftable }
+        let Self { rule, outcome, field: place, text } = self.clone();
+        real::Line { rule: rule.id, outcome, field: None, qualifier: place.clone(), place, text }
     }
 }
 

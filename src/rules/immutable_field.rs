@@ -3,7 +3,7 @@ use crate::internal::change::{Action, Operation};
 use crate::internal::facts::Asked;
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::record::lock::{Block, Edit, Lock};
-use crate::internal::object::{Json, Object, diff};
+use crate::internal::object::{Json, Object, cidr, diff};
 use crate::internal::{kinds, rule_id};
 
 pub static RULE: Rule = Rule {
@@ -12,7 +12,11 @@ pub static RULE: Rule = Rule {
     doc: "\
 \"Once set\" admits the first value, and counts its removal as a change. \"Provisioned\" means that the stored
 endpoint has a host and a port. Stating a default, or leaving one out, is no change. References are compared
-by group, kind and name. The policy's `immutable` paths are further locks, once set.
+by group, kind and name, and CIDRs by their network, so `10.0.0.1/16` is `10.0.0.0/16`. The policy's `immutable`
+paths are further locks, once set.
+
+After a load balancer is lost, CAPA's book has the AWSCluster's endpoint edited while upstream's webhooks are
+off. An override lifts that lock for this, though the refusal does not offer it.
 
 `sshKeyName`, tags, the bastion, ingress rules and cross-zone balancing stay editable. An AWSCluster with
 `cluster.x-k8s.io/managed-by` gets only the policy's locks and those that upstream enforces too.",
@@ -31,8 +35,10 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     }
     for locked in case.policy.locked_fields(&new.kind).filter(|locked| diff::is_set(locked, &old.json)) {
         diff::changed_leaves(&locked, &old.json, &new.json, &mut |path, was, now| {
-            let change = cannot_be(was, now);
-            report(Finding::at(path, format!("{change}: this cluster's policy locks it once set. Set it back.")));
+            if !cidr::are_equal(was, now) {
+                let change = cannot_be(was, now);
+                report(Finding::at(path, format!("{change}: this cluster's policy locks it once set. Set it back.")));
+            }
         });
     }
     Ok(())
@@ -50,7 +56,9 @@ fn judge_block(block: &Block, locks: &[Lock], old: &Object, new: &Object, report
             continue;
         }
         let (written, was, now) = (now, (lock.normalize)(was), (lock.normalize)(now));
-        if was != now && (lock.when.holds)(&Edit { stored: old, block: old_block, was: &was, now: &now }) {
+        if !cidr::are_equal(&was, &now)
+            && (lock.when.holds)(&Edit { stored: old, block: old_block, was: &was, now: &now })
+        {
             reported = Some(lock.field);
             let change = match lock.weight {
                 Weight::Advice => format!("changes from {was} to {now}"),
@@ -58,7 +66,8 @@ fn judge_block(block: &Block, locks: &[Lock], old: &Object, new: &Object, report
                 _ => cannot_be(&was, &now),
             };
             let text = format!("{change}: {}. {}", lock.why, lock.way_out);
-            report(Finding::at(block.path.join(lock.field), text).with_weight(lock.weight));
+            let Lock { weight, has_unoffered_override, .. } = *lock;
+            report(Finding { weight, has_unoffered_override, ..Finding::at(block.path.join(lock.field), text) });
         }
     }
 }

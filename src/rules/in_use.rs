@@ -1,4 +1,5 @@
-use super::{Case, Rule, helm};
+use super::delivery::{self, Owner};
+use super::{Case, Rule, protected};
 use crate::internal::change::{Action, Operation};
 use crate::internal::facts::{Asked, Facts, Query, together};
 use crate::internal::finding::{Finding, Report, Weight};
@@ -14,7 +15,16 @@ pub static RULE: Rule = Rule {
 An AWSMachineTemplate is in use while a KubeadmControlPlane, MachineDeployment or ClusterClass names it, or a
 MachineSet with replicas and no MachineDeployment. Users that are terminating, or whose Cluster is, do not count.
 A template that only a MachineDeployment's old MachineSet names goes with a warning, since Helm deletes it
-mid-rollout and Cluster API copes.
+mid-rollout and Cluster API copes; once that set has no replicas, with none.
+
+Delivery tools delete a template before they repoint or delete its users. So that only draws a warning if the
+template and all its users have one owner, that owner's account deletes, and the owner is:
+
+- an Argo CD application; or
+- a Flux Kustomization or a Helm release, and each user is a MachineDeployment that `protected` would let go.
+
+`docs/gitops.md` says how owners and their accounts are known. The refusal for a control plane's template gives
+the keep mark of each tool that owns it.
 
 An AWS identity is in use while an AWSCluster, an AWSManagedControlPlane or another identity names it. Terminating
 users do count: CAPA needs the identity until they are gone.",
@@ -46,7 +56,7 @@ const BATCH: usize = 16;
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Delete(object, _) = case.change.action else { return Ok(()) };
     match object.role() {
-        Role::Template => judge_template(case.facts, object, report),
+        Role::Template => judge_template(case, object, report),
         Role::Identity => judge_identity(case.facts, object, report),
         _ => Ok(()),
     }
@@ -55,31 +65,70 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
 fn judge_identity(facts: &Facts, identity: &Object, report: Report<'_>) -> Asked {
     let mut users = facts.all_of(IDENTITY_USERS.iter().map(|kind| Query::naming(kind, identity).first(FEW + 1)))?;
     users.retain(|user| user.reference() != identity.reference());
-    let advice = "without it CAPA cannot reach AWS, not even to delete a cluster. Wait until its users are gone, or give them another identity first";
-    refuse(identity, &users, advice, report);
+    if let Some(first) = users.first() {
+        report(Finding::on_object(format!(
+            "cannot be deleted: it is in use by {}, and without it CAPA cannot reach AWS, not even to delete a cluster. \
+             Delete its users first, a cluster by its Cluster, and wait until they are gone: `{} --for=delete --timeout=1h`.",
+            names(&users),
+            first.kubectl("wait")
+        )));
+    }
     Ok(())
 }
 
-fn judge_template(facts: &Facts, template: &Object, report: Report<'_>) -> Asked {
+fn judge_template(case: &Case<'_>, template: &Object, report: Report<'_>) -> Asked {
+    let (facts, user) = (case.facts, case.change.user);
     let named_by = facts.all_of(TEMPLATE_USERS.iter().map(|kind| Query::naming(kind, template)))?;
     let (users, mut old_sets): (Vec<_>, Vec<_>) = named_by.into_iter().partition(|user| user.needs_its_templates());
-    old_sets.retain(|set| set.is_deployments_set() && !set.is_terminating());
+    let live = first_of_live_clusters(facts, &users)?;
+    if live.is_empty() {
+        old_sets.retain(|set| set.is_deployments_set() && !set.is_terminating() && !set.is_scaled_to_zero());
+        if let Some(set) = first_of_live_clusters(facts, &old_sets)?.first() {
+            let text =
+                format!("is still named by {set}, which cannot replace a machine from now on. Let the rollout finish.");
+            report(Finding::on_object(text).with_weight(Weight::Advice));
+        }
+        return Ok(());
+    }
 
-    let users = first_of_live_clusters(facts, &users)?;
-    refuse(
-        template,
-        &users,
-        "without it no machine can be added or replaced. Point its users at another template first",
-        report,
-    );
-    if users.is_empty()
-        && let Some(set) = first_of_live_clusters(facts, &old_sets)?.first()
-    {
-        let text =
-            format!("is still named by {set}, which cannot replace a machine from now on. Let the rollout finish.");
-        report(Finding::on_object(text).with_weight(Weight::Advice));
+    // The refusal names those that stand in the tool's way, and not those that it would have dealt with.
+    let mut in_the_way = live.clone();
+    for owner in Owner::all_of(template, user).filter(|owner| owner.deletes_as(user)) {
+        let follows = together(users.iter().map(|user| follows_template(case, owner, user)))?;
+        let others = users.iter().zip(follows).filter(|(_, follows)| !follows).map(|(user, _)| *user);
+        in_the_way = first_of_live_clusters(facts, &Vec::from_iter(others))?;
+        if in_the_way.is_empty() {
+            let text = format!(
+                "is still in use by {}, which can add or replace no machine without it. The {} that owns them all must \
+                 repoint or delete those next.",
+                names(&live),
+                owner.noun()
+            );
+            report(Finding::on_object(text).with_weight(Weight::Advice));
+            return Ok(());
+        }
+    }
+    let control_planes = Vec::from_iter(users.iter().copied().filter(|user| user.role() == Role::ControlPlane));
+    let is_to_be_kept = !first_of_live_clusters(facts, &control_planes)?.is_empty();
+    if let Some(first) = in_the_way.first() {
+        report(Finding::on_object(format!(
+            "cannot be deleted: it is in use by {}, and without it no machine can be added or replaced. Point its users \
+             at another template first: `{}`.{}",
+            names(&in_the_way),
+            first.kubectl("edit"),
+            if is_to_be_kept { delivery::keep_advice(template, user) } else { String::new() }
+        )));
     }
     Ok(())
+}
+
+/// Whether the template's owner can be trusted to repoint or delete this user of it next.
+fn follows_template(case: &Case<'_>, owner: Owner<'_>, user: &Object) -> Asked<bool> {
+    if !Owner::all_of(user, case.change.user).any(|other| other == owner) {
+        return Ok(false);
+    }
+    // Only Argo CD prunes before it applies. The others have repointed what stays, so this user is being dropped.
+    Ok(matches!(owner, Owner::Application(_)) || (user.role() == Role::Pool && !protected::would_refuse(case, user)?))
 }
 
 /// Enough of the users to name, leaving out those of a terminating Cluster.
@@ -104,14 +153,7 @@ fn has_terminating_cluster(facts: &Facts, user: &Object) -> Asked<bool> {
     Ok(!clusters.is_empty() && clusters.iter().all(|cluster| cluster.is_terminating()))
 }
 
-fn refuse(object: &Object, users: &[&Object], advice: &str, report: Report<'_>) {
-    let Some(first) = users.first() else { return };
+fn names(users: &[&Object]) -> String {
     let names: Vec<_> = users.iter().take(FEW).map(ToString::to_string).collect();
-    let more = if users.len() > FEW { " and others" } else { "" };
-    report(Finding::on_object(format!(
-        "cannot be deleted: it is in use by {}{more}, and {advice}: `{}`.{}",
-        names.join(", "),
-        first.kubectl("edit"),
-        helm::advice(object)
-    )));
+    names.join(", ") + if users.len() > FEW { " and others" } else { "" }
 }

@@ -2,12 +2,13 @@ use std::collections::HashSet;
 
 use super::{Case, Rule};
 use crate::internal::change::Operation;
-use crate::internal::finding::{Finding, Report};
-use crate::internal::kinds::kinds_where;
+use crate::internal::facts::Asked;
+use crate::internal::finding::{Finding, Report, Weight};
+use crate::internal::kinds;
 use crate::internal::kinds::record::Network;
-use crate::internal::object::{Kind, Object, Path, Step, cidr};
+use crate::internal::object::{Object, Path, Step, cidr, marks, path};
 use crate::internal::rule_id;
-use crate::internal::text::quoted;
+use crate::internal::text::{nearest, quoted};
 
 pub static RULE: Rule = Rule {
     id: rule_id::INVALID_VALUE,
@@ -19,13 +20,15 @@ pub static RULE: Rule = Rule {
   `aws.cluster.x-k8s.io/external-resource-tasks-gc`. An empty task list draws a warning.
 - Both load balancers with one name, or two v1beta2 subnets with one id.
 
+A new label or annotation key under `capi-guard.dev/` that neither the guard nor the policy uses draws a warning
+with the nearest known key.
+
 Upstream's other checks change from release to release, so they stay its own; `check --live` shows them.",
-    hooks: &[(Operation::Create, KINDS), (Operation::Update, KINDS)],
+    hooks: &[(Operation::Create, kinds::GUARDED), (Operation::Update, kinds::GUARDED)],
     state: Some(judge),
+    change: Some(warn_of_unknown_keys),
     ..Rule::BASE
 };
-
-const KINDS: &[&Kind] = kinds_where!(|kind| !kind.cidr_fields.is_empty() || !kind.value_checks.is_empty());
 
 fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
     let record = object.record();
@@ -68,4 +71,32 @@ fn check_subnet_ids(network: &Network, object: &Object, report: Report<'_>) {
             report(Finding::at(network.subnet_field(&subnet, "id"), text).with_fingerprint("subnet id", id));
         }
     }
+}
+
+/// A mistyped mark protects nothing, and nothing else would say so.
+fn warn_of_unknown_keys(case: &Case<'_>, report: Report<'_>) -> Asked {
+    const MAPS: [&Path; 2] = [path!(metadata.labels), path!(metadata.annotations)];
+    let Some(new) = case.change.requested() else { return Ok(()) };
+    let is_stored =
+        |key| case.change.stored().is_some_and(|old| MAPS.iter().any(|map| old.field(map).entry(key).is_some()));
+    let known = || {
+        let keys = [marks::PROTECTED, marks::OVERRIDE, marks::OWNER].into_iter().chain(case.policy.keys());
+        keys.filter_map(|key| key.strip_prefix(marks::OWN_PREFIX))
+    };
+    for map in MAPS {
+        for (key, _) in new.field(map).entries() {
+            if let Some(name) = key.strip_prefix(marks::OWN_PREFIX)
+                && !is_stored(key)
+                && !known().any(|known| known == name)
+            {
+                let nearest = nearest(name, known()).unwrap_or_default();
+                let text = format!(
+                    "is no key of the guard or its policy, so it does nothing. Did you mean {}?",
+                    quoted(&[marks::OWN_PREFIX, nearest].concat())
+                );
+                report(Finding::at(map.key(key), text).with_weight(Weight::Advice));
+            }
+        }
+    }
+    Ok(())
 }

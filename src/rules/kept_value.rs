@@ -21,7 +21,8 @@ the stored value of:
 - An AWSCluster's `vpc.id`, and once that is set the VPC's `cidrBlock`, `tags` and gateway ids; its endpoint; and
   the whole subnet list, if it is left out and holds subnets that exist.
 - Each matched subnet's `id`, `resourceID`, `routeTableId`, `natGatewayId`, zone, zone details, CIDRs and tags; and
-  `isPublic: true` where the entry gives no CIDR, even over the `false` that Go clients always send.
+  `isPublic: true` where the entry gives no CIDR or the VPC is the user's own, even over the `false` that Go
+  clients always send.
 - A provisioned Cluster's endpoint, and both references of a Cluster with a topology.
 
 It never replaces a stated value, and never gives two subnets one id. Where it does not run (off, at `warn`,
@@ -86,7 +87,7 @@ fn restore_subnets(network: &Network, old: &Object, draft: &mut Cow<'_, Object>)
         network.subnets_of(old).iter().find(|subnet| subnet.traits.exists_in_aws())?;
         return restore(network.subnets, old, draft);
     }
-    let blanked = blanked_details(stored, requested);
+    let blanked = blanked_details(stored, requested, network.is_users_own_vpc(old));
     let keys: BTreeSet<_> = blanked.iter().map(|detail| detail.key).collect();
     if keys.is_empty() {
         return None;
@@ -107,7 +108,7 @@ struct Detail {
     value: Json,
 }
 
-fn blanked_details(stored: &Json, requested: &Json) -> Vec<Detail> {
+fn blanked_details(stored: &Json, requested: &Json, is_users_own_vpc: bool) -> Vec<Detail> {
     let entries = subnet::read(requested);
     let mut ids = Ids {
         ids: entries.iter().map(|entry| entry.traits.id).collect(),
@@ -117,7 +118,7 @@ fn blanked_details(stored: &Json, requested: &Json) -> Vec<Detail> {
     for (stored, entry) in subnet::pair(stored, requested) {
         let Some(entry) = entry.filter(|entry| !entry.traits.contradicts(&stored.traits)) else { continue };
         let is_blanked = |key: &&str| entry.json.get(key).is_blank() && !stored.json.get(key).is_blank();
-        let public = (!entry.traits.has_cidr()).then_some("isPublic");
+        let public = (is_users_own_vpc || !entry.traits.has_cidr()).then_some("isPublic");
         for key in SUBNET_DETAILS.into_iter().chain(public).filter(is_blanked) {
             if ids.claim(key, &stored, &entry) {
                 details.push(Detail { index: entry.index, key, value: stored.json.get(key).clone() });

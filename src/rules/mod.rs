@@ -4,8 +4,8 @@
 //! the engine.
 
 mod delete_order;
+mod delivery;
 mod finalizer_removal;
-mod helm;
 mod holds_clusters;
 mod immutable_field;
 mod immutable_template;

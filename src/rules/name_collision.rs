@@ -3,7 +3,7 @@ use crate::internal::change::{Action, Operation};
 use crate::internal::facts::{Asked, Facts, Query, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
-use crate::internal::object::{Object, path};
+use crate::internal::object::{Object, marks, path};
 use crate::internal::rule_id;
 use crate::internal::text::quoted;
 
@@ -14,7 +14,10 @@ pub static RULE: Rule = Rule {
 CAPA finds its AWS resources by the Cluster's name, so two Clusters of one name in one account and region share
 them. When a Cluster, or the AWSCluster that it names, is created while another namespace has a Cluster of that
 name on AWS, the request is refused if both AWSClusters have the same region and identity, admitted if the
-regions differ, and otherwise admitted with a warning. If the lookup fails, that is a warning too.",
+regions differ, and otherwise admitted with a warning. If the lookup fails, that is a warning too.
+
+A restore that creates a provisioned Cluster unpaused draws a warning, since another management cluster may still
+run it. A restore is known by `velero.io/restore-name`, or by Cluster API's finalizer on a new Cluster.",
     hooks: &[(
         Operation::Create,
         kinds_where!(|kind| matches!(kind.role, Role::Cluster), |kind| kind.is_guarded && kind.network.is_some()),
@@ -29,6 +32,7 @@ regions differ, and otherwise admitted with a warning. If the lookup fails, that
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Create(new) = case.change.action else { return Ok(()) };
     if new.role() == Role::Cluster {
+        warn_of_unpaused_restore(new, report);
         // A topology's infrastructure is not known yet, and may turn out to be AWS.
         let undecided = new.infrastructure_ref().is_none() && !new.field(path!(spec.topology)).is_blank();
         return if undecided || is_on_aws(new) { compare(case.facts, new, None, report) } else { Ok(()) };
@@ -38,6 +42,19 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
         None => case.facts.clusters_naming(new)?,
     };
     together(clusters.into_iter().map(|cluster| compare(case.facts, cluster, Some(new), report))).map(drop)
+}
+
+fn warn_of_unpaused_restore(cluster: &Object, report: Report<'_>) {
+    let is_restored = cluster.label(marks::VELERO_RESTORE).is_some() || cluster.has_own_finalizer();
+    if is_restored && cluster.is_provisioned() && !cluster.is_paused() {
+        let text = format!(
+            "is not set, and this restores a provisioned Cluster. Its controllers act at once, though they may see only \
+             half of it, or another management cluster may still run it. Pause it until the restore is done and the \
+             original is gone: `{}`.",
+            cluster.command_to_set_paused(true)
+        );
+        report(Finding::at(path!(spec.paused), text).with_weight(Weight::Advice));
+    }
 }
 
 /// `created` is the object with the Cluster's network, if the request is about that one.

@@ -82,11 +82,9 @@ fn zones(network: &Network, region: &str, subnets: &[Subnet<'_>], report: Report
         let mut names: Vec<_> = [id, ipv4, ipv6].into_iter().filter(|name| !name.is_empty()).collect();
         names.resize(names.len().max(1), "");
         let finding = Finding::at(network.subnet_field(subnet, "availabilityZone"), text);
-        report(
-            names
-                .into_iter()
-                .fold(finding, |finding, name| finding.with_fingerprint(format_args!("zone of {name}"), zone)),
-        );
+        report(names.into_iter().fold(finding, |finding, name| {
+            finding.with_fingerprint(format_args!("zone of {}", cidr::canonical(name)), zone)
+        }));
     }
 }
 
@@ -187,7 +185,7 @@ fn pods_and_services(block: &Path, cluster: &Object, report: Report<'_>) {
                 quoted(outer)
             );
             let field = block.key(side).key("cidrBlocks").index(index);
-            report(Finding::at(field, text).with_fingerprint(side, &format!("{inner} in {outer}")));
+            report(Finding::at(field, text).with_fingerprint(format_args!("{side} {range} in"), outer));
         }
     }
 }

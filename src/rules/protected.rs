@@ -1,12 +1,14 @@
+use serde_json::json;
+
 use super::{Case, Rule};
 use crate::internal::change::{Action, Operation};
-use crate::internal::facts::{Asked, Query};
+use crate::internal::facts::{Asked, Query, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
-use crate::internal::object::{Kind, Object};
-use crate::internal::policy::Protection;
-use crate::internal::rule_id;
+use crate::internal::object::{Kind, Object, marks};
+use crate::internal::policy::{LabelSelector, Level, Policy, Protection};
 use crate::internal::text::shell_word;
+use crate::internal::{overrides, rule_id};
 
 pub static RULE: Rule = Rule {
     id: rule_id::PROTECTED,
@@ -17,8 +19,11 @@ an annotation with any value but `false`; or if it matches `protect.selector`. N
 the controllers and the garbage collector too: remove the mark in a request of its own.
 
 While such a Cluster is live, its MachineDeployments and machine pools cannot be deleted either, since a
-`helm uninstall` or a prune would take them from under it. An override on one pool lets that pool go. CAPA's pool
-can go once its MachinePool is terminating or gone.",
+`helm uninstall` or a prune would take them from under it. A pool can go once its stored `spec.replicas` is 0,
+or with an override on it. An absent count is not 0. An autoscaled pool at 0 is only idle, and stays: one with the
+annotation `cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size` (not `0`) or
+`cluster.x-k8s.io/replicas-managed-by` (not `false`). CAPA's pool can go when its MachinePool could by its count,
+or is terminating or gone.",
     hooks: &[(Operation::Delete, KINDS)],
     reads: &[kinds::CLUSTER.kind, kinds::MACHINE_POOL.kind],
     change: Some(judge),
@@ -27,13 +32,17 @@ can go once its MachinePool is terminating or gone.",
 
 const KINDS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Cluster | Role::Pool | Role::PoolInfrastructure));
 
+/// The annotations that hand a pool's count to an autoscaler, each with the value that does not.
+const AUTOSCALED: [(&str, &str); 2] = [(marks::AUTOSCALER_MAX_SIZE, "0"), (marks::REPLICAS_MANAGED_BY, "false")];
+
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Delete(object, _) = case.change.action else { return Ok(()) };
     let pools = match object.role() {
         Role::Cluster => {
             for reason in case.policy.protect.reasons(object) {
+                let (mark, way_out) = (describe(case.policy, reason), way_out(case.policy, object, reason));
                 let text =
-                    format!("cannot be deleted: it is protected by {}. {}", describe(reason), way_out(object, reason));
+                    format!("cannot be deleted: it is protected by {mark}. If you mean to delete it, {way_out}.");
                 report(Finding::on_object(text).with_weight(Weight::Firm));
             }
             return Ok(());
@@ -42,38 +51,69 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
         Role::PoolInfrastructure => case.facts.all_of([Query::naming(kinds::MACHINE_POOL.kind, object)])?,
         _ => return Ok(()),
     };
-    let names = pools.into_iter().filter(|pool| !pool.is_terminating()).filter_map(Object::cluster_name);
-    for cluster in
-        case.facts.all_of(names.map(|name| Query::named(kinds::CLUSTER.kind, object.namespace(), &name).metadata()))?
-    {
-        if let Some(reason) = case.policy.protect.reasons(cluster).first().filter(|_| !cluster.is_terminating()) {
-            report(Finding::on_object(format!(
-                "cannot be deleted: it holds workers of {cluster}, which is protected by {}. \
-                 Scale it down instead, or lift the Cluster's protection first.",
-                describe(*reason)
-            )));
-        }
+    let clusters = together(pools.iter().map(|pool| protecting_cluster(case, pool)))?;
+    for (pool, cluster) in pools.into_iter().zip(clusters).filter_map(|(pool, cluster)| Some((pool, cluster?))) {
+        let reasons = case.policy.protect.reasons(cluster).into_iter().map(|reason| describe(case.policy, reason));
+        report(Finding::on_object(format!(
+            "cannot be deleted: it holds workers of {cluster}, which is protected by {}. {}",
+            Vec::from_iter(reasons).join(" and "),
+            how_to_retire(pool)
+        )));
     }
     Ok(())
 }
 
-fn describe(reason: Protection<'_>) -> String {
+/// Whether this rule would refuse to delete the pool now.
+pub fn would_refuse(case: &Case<'_>, pool: &Object) -> Asked<bool> {
+    let is_overridden = overrides::in_force(pool, case.change.time).iter().any(|(rule, _)| *rule == RULE.id);
+    Ok(case.policy.level_at_deny(RULE.id) == Level::Deny && !is_overridden && protecting_cluster(case, pool)?.is_some())
+}
+
+/// The live, protected Cluster whose workers the pool holds.
+fn protecting_cluster<'a>(case: &Case<'a>, pool: &Object) -> Asked<Option<&'a Object>> {
+    let is_retired = pool.is_scaled_to_zero() && autoscaler_annotations(pool).is_empty();
+    let Some(name) = pool.cluster_name().filter(|_| !pool.is_terminating() && !is_retired) else { return Ok(None) };
+    let cluster = case.facts.get(Query::named(kinds::CLUSTER.kind, pool.namespace(), &name).metadata())?;
+    Ok(cluster.filter(|cluster| !cluster.is_terminating() && case.policy.protect.covers(cluster)))
+}
+
+fn autoscaler_annotations(pool: &Object) -> Vec<&'static str> {
+    let is_on = |(key, off): &(&str, &str)| pool.annotation(key).is_some_and(|value| value != *off);
+    AUTOSCALED.into_iter().filter(is_on).map(|(key, _)| key).collect()
+}
+
+fn how_to_retire(pool: &Object) -> String {
+    let annotations = autoscaler_annotations(pool);
+    let (step, patch) = if annotations.is_empty() {
+        ("scale it to 0".to_owned(), json!({"spec": {"replicas": 0}}))
+    } else {
+        let removed = serde_json::Map::from_iter(annotations.iter().map(|key| ((*key).to_owned(), json!(null))));
+        (
+            format!("scale it to 0 and remove {}, with which a pool at 0 is only idle", annotations.join(" and ")),
+            json!({"metadata": {"annotations": removed}, "spec": {"replicas": 0}}),
+        )
+    };
+    format!("To retire the pool, first {step}: `{} --type merge -p '{patch}'`.", pool.kubectl("patch"))
+}
+
+fn describe(policy: &Policy, reason: Protection<'_>) -> String {
+    let keys = || Vec::from_iter(policy.protect.selector().map(LabelSelector::keys).unwrap_or_default()).join(", ");
     match reason {
         Protection::Label(key) => format!("the label {key}"),
         Protection::Annotation(key) => format!("the annotation {key}"),
-        Protection::Selector => "the policy's protect.selector".to_owned(),
+        Protection::Selector if keys().is_empty() => "the policy's protect.selector, which matches all".to_owned(),
+        Protection::Selector => format!("the policy's protect.selector (on {})", keys()),
     }
 }
 
-fn way_out(cluster: &Object, reason: Protection<'_>) -> String {
-    let remove =
-        |verb, key| format!("first remove the mark: `{} {}`", cluster.kubectl(verb), shell_word(&format!("{key}-")));
-    let step = match reason {
-        Protection::Label(key) => remove("label", key),
-        Protection::Annotation(key) => remove("annotate", key),
-        Protection::Selector => {
-            format!("first change the labels that match: `{} --show-labels`", cluster.kubectl("get"))
-        }
+fn way_out(policy: &Policy, cluster: &Object, reason: Protection<'_>) -> String {
+    let (step, verb, argument) = match reason {
+        Protection::Label(key) => ("remove the mark", "label", format!("{key}-")),
+        Protection::Annotation(key) => ("remove the mark", "annotate", format!("{key}-")),
+        Protection::Selector => match policy.protect.selector().and_then(LabelSelector::label_to_leave) {
+            Some(label) => ("change its labels so that they do not match", "label --overwrite", label),
+            None => return "first narrow that selector, since no label gets a Cluster out of it".to_owned(),
+        },
     };
-    format!("If you mean to delete it, {step}.")
+    format!("first {step}: `{} {}`", cluster.kubectl(verb), shell_word(&argument))
 }

@@ -14,7 +14,9 @@ pub static RULE: Rule = Rule {
     summary: "Refuses to remove or alter a subnet that exists in AWS.",
     doc: "\
 A subnet exists if it has a `resourceID`, or an `id` that starts with `subnet-`. It cannot leave the list, or get
-another AWS id, CIDR, zone or `isPublic` (compared only where both entries have a CIDR).
+another AWS id, CIDR, zone or `isPublic` (compared only where both entries have a CIDR). In a user's own VPC, one
+whose stored `vpc.tags` lack CAPA's `owned` tag for this cluster, CAPA reads `isPublic` from AWS, so it is never
+compared.
 
 Entries are matched one to one by `resourceID`, then `id`, then CIDR, and never by position. Adding and
 reordering are admitted, and so is leaving a detail out. A blanked AWS id is refused where `kept-value` does
@@ -31,9 +33,10 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     if was == now {
         return Ok(());
     }
+    let is_users_own = network.is_users_own_vpc(old);
     for (stored, entry) in subnet::pair(was, now).iter().filter(|(stored, _)| stored.traits.exists_in_aws()) {
         match entry {
-            Some(entry) => compare(network, stored, entry, report),
+            Some(entry) => compare(network, is_users_own, stored, entry, report),
             None => {
                 let range = [stored.traits.ipv4, stored.traits.ipv6].into_iter().find(|range| !range.is_empty());
                 let range = range.map(|range| format!(" with the range {}", quoted(range))).unwrap_or_default();
@@ -48,7 +51,7 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     Ok(())
 }
 
-fn compare(network: &Network, stored: &Subnet<'_>, entry: &Subnet<'_>, report: Report<'_>) {
+fn compare(network: &Network, is_users_own: bool, stored: &Subnet<'_>, entry: &Subnet<'_>, report: Report<'_>) {
     let (was, now) = (stored.traits, entry.traits);
     let mut refuse = |key: &str, was: String, now: String| {
         let text = format!(
@@ -72,16 +75,11 @@ fn compare(network: &Network, stored: &Subnet<'_>, entry: &Subnet<'_>, report: R
         ("ipv6CidrBlock", was.ipv6, now.ipv6),
         ("availabilityZone", was.zone, now.zone),
     ] {
-        if !was.is_empty() && !now.is_empty() && !same_place(was, now) {
+        if !was.is_empty() && !now.is_empty() && was != now && cidr::canonical(was) != cidr::canonical(now) {
             refuse(key, quoted(was), quoted(now));
         }
     }
-    if was.has_cidr() && now.has_cidr() && was.is_public != now.is_public {
+    if !is_users_own && was.has_cidr() && now.has_cidr() && was.is_public != now.is_public {
         refuse("isPublic", was.is_public.to_string(), now.is_public.to_string());
     }
-}
-
-/// AWS rewrites a range in its shortest form, so another spelling of it is no change.
-fn same_place(was: &str, now: &str) -> bool {
-    was == now || cidr::parse(was).is_some_and(|range| Some(range) == cidr::parse(now))
 }

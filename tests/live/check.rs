@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use testbed::fixtures::{Edit, Fixture};
+use testbed::fixtures::{Edit, Fixture, collection_of};
 use testbed::{CAPA, Crds, eventually, read};
 
 use crate::apply::provision;
@@ -25,6 +25,7 @@ fn of_kubectl(stderr: &str) -> Findings {
         let field = text
             .trim_start_matches("* ")
             .split(": ")
+            .flat_map(|place| place.split(" (").next())
             .find(|part| part.starts_with("spec.") || part.starts_with("metadata."));
         Some((!line.starts_with("Warning"), rule.to_owned(), field.unwrap_or_default().to_owned()))
     };
@@ -43,9 +44,8 @@ fn it_agrees_with_a_real_apply_on_every_fixture() {
         let placed = |object: Value| object.with(&format!("metadata: {{namespace: {namespace}}}"));
         controller.call("POST", "/api/v1/namespaces", &serde_json::json!({"metadata": {"name": namespace}})).ok();
         if let Some(old) = fixture.old().map(placed) {
-            let (version, kind) = (old["apiVersion"].as_str().unwrap(), old["kind"].as_str().unwrap().to_lowercase());
             let applied = old.annotated("kubectl.kubernetes.io/last-applied-configuration", &old.to_string());
-            controller.call("POST", &format!("/apis/{version}/namespaces/{namespace}/{kind}s"), &applied).ok();
+            controller.call("POST", &collection_of(&old), &applied).ok();
         }
         cluster.write("m.json", &placed(fixture.requested()).to_string());
         let checked = cluster.sh("capi-guard check --live -o json --policy policy.yaml -f m.json");

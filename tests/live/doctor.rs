@@ -45,6 +45,15 @@ fn it_passes_a_healthy_cluster_and_notices_a_guard_that_is_not_this_policys() {
 
     cluster.sh("kubectl create serviceaccount capa; kubectl label serviceaccount capa cluster.x-k8s.io/provider=infrastructure-aws").ok();
     assert_finds(&cluster, "", "unlisted-provider", "warning", "system:serviceaccount:default:capa");
+    cluster
+        .sh("kubectl delete serviceaccount capa; kubectl create namespace cattle-capi-system
+             for place in cattle-capi-system default; do
+               kubectl create serviceaccount k0smotron-controller-manager -n $place
+               kubectl label serviceaccount k0smotron-controller-manager -n $place cluster.x-k8s.io/provider=any
+             done")
+        .ok();
+    assert_finds(&cluster, "", "unlisted-provider", "warning", ":default:k0smotron-controller-manager");
+    assert_eq!(findings(&cluster, "", "unlisted-provider").len(), 1);
 }
 
 #[test]

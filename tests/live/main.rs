@@ -6,11 +6,14 @@ mod chart;
 mod check;
 mod demo;
 mod doctor;
+mod gitops;
 mod install;
 mod outage;
+mod proxy;
 mod rollout;
 mod teardown;
 mod upstream;
+mod ways_out;
 
 use std::path::Path;
 

@@ -22,6 +22,22 @@ fn only_what_needs_judging_fails_while_the_guard_is_down() {
     cluster.api(CAPI).send("DELETE", &format!("{aws}?dryRun=All"), b"").ok();
     cluster.sh("kubectl delete --wait=false namespace/kube-scratch crd/widgets.example.com").quiet();
 
+    let as_account = |account: &str, command: &str| {
+        cluster.sh(&format!("kubectl --as system:serviceaccount:{account} --as-group system:masters {command}"))
+    };
+    for command in
+        ["label --overwrite awscluster demo by=capa", "delete machinedeployment demo-workers --dry-run=server"]
+    {
+        as_account("capa-system-test:capa-controller-manager", command).exits(1).says("failed calling webhook");
+        as_account("cattle-capi-system:capa-controller-manager", command).quiet();
+        as_account("k0smotron:k0smotron-controller-manager", command).quiet();
+    }
+    cluster
+        .apply(
+            "---\n{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSManagedCluster, metadata: {name: a}}",
+        )
+        .quiet();
+
     let edit = "kubectl label awscluster demo a=b";
     for command in [edit, "kubectl delete cluster demo", "kubectl delete crd machines.cluster.x-k8s.io"] {
         cluster.sh(command).exits(1).says("failed calling webhook");

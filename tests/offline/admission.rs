@@ -85,7 +85,9 @@ impl Request {
             return first;
         }
         let second = self.clone().set("object", first.object).validate();
-        Answer { warnings: [first.warnings, second.warnings].concat(), ..second }
+        // kube-apiserver drops a repeated warning.
+        let more = second.warnings.iter().filter(|warning| !first.warnings.contains(warning));
+        Answer { warnings: first.warnings.iter().chain(more).cloned().collect(), ..second }
     }
 
     fn hook(&self, stage: Stage) -> Answer {
@@ -109,8 +111,7 @@ impl Request {
             let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
             json_patch::patch(&mut object, &patch).unwrap();
         }
-        let warnings = serde_json::from_value(response["warnings"].clone()).unwrap_or_default();
-        Answer { response, warnings, object }
+        Answer::new(response, object)
     }
 }
 
@@ -122,6 +123,10 @@ fn rule_and_field(line: &str) -> (&str, &str) {
 }
 
 impl Answer {
+    pub fn new(response: Value, object: Value) -> Self {
+        Self { warnings: serde_json::from_value(response["warnings"].clone()).unwrap_or_default(), response, object }
+    }
+
     pub fn is_allowed(&self) -> bool {
         self.response["allowed"] == true
     }

@@ -22,7 +22,12 @@ fn completions_know_the_flags() {
 fn the_registration_follows_its_flags_and_the_policy() {
     let print =
         |flags: &str, policy: &str| run(&format!("webhook-config --policy p {flags}"), &[("p", policy.as_bytes())], "");
-    print("--service a/b", "").quiet().says("MutatingWebhook").says("inject-ca-from: a/b").hides("Ignore").hides("*");
+    print("--service a/b", "")
+        .quiet()
+        .says("MutatingWebhook")
+        .says("inject-ca-from: a/b")
+        .hides("Ignore")
+        .hides(r#"- "*"#);
     print("--url https://h:1 --validating-only", "").quiet().says("https://h:1/validate").hides("MutatingWebhook");
     print("--service a/b", "rules: {holds-clusters: off}").quiet().hides("namespaces.capi-guard.dev");
     print("--url http://h:1", "").exits(2).says("expected https://HOST:PORT");

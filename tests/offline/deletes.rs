@@ -3,7 +3,7 @@
 use serde_json::json;
 use testbed::fixtures::{Edit, object};
 
-use crate::admission::{create, delete};
+use crate::admission::delete;
 
 const MARK: &str = "capi-guard.dev/protected";
 
@@ -21,6 +21,21 @@ fn a_mark_or_the_selector_protects_a_cluster() {
         delete(&protected.terminating()).under(policy).send().admitted();
     }
     delete(&cluster.labelled(MARK, "false").labelled("env", "test")).under(policy).send().admitted();
+}
+
+#[test]
+fn protection_by_selector_names_its_keys_and_a_way_out() {
+    let cluster = object("cluster").labelled("env", "prod");
+    for (selector, keys, way_out) in [
+        ("{matchLabels: {env: prod}, matchExpressions: [{key: a, operator: DoesNotExist}]}", "(on a, env)", " env-`"),
+        ("{matchExpressions: [{key: env, operator: NotIn, values: [dev]}]}", "(on env)", " 'env=dev'`"),
+        ("{}", "matches all", "narrow that selector"),
+    ] {
+        let policy = format!("protect: {{selector: {selector}}}");
+        delete(&cluster).under(&policy).send().refused("protected", "").says(keys).says(way_out);
+        let marked = cluster.labelled(MARK, "true");
+        delete(&object("deployment")).among(&[&marked]).under(&policy).send().refused("protected", "").says(keys);
+    }
 }
 
 #[test]
@@ -69,16 +84,6 @@ fn the_control_plane_goes_after_the_workers() {
     both["spec"]["infrastructureRef"] = both["spec"]["controlPlaneRef"].clone();
     delete(&eks).among(&[&both, &eks]).send().refused("delete-order", "");
     delete(&eks).among(&[&both.terminating(), &eks, &machine]).send().admitted();
-}
-
-#[test]
-fn helm_users_are_told_to_keep_all_but_the_cluster() {
-    let owned = |name| object(name).annotated("meta.helm.sh/release-name", "shop");
-    let (aws, keep) = (owned("aws-cluster"), "helm.sh/resource-policy: keep");
-    create(&aws).send().warned("delete-order", r#"metadata.annotations["helm.sh/resource-policy"]"#);
-    create(&aws.annotated("helm.sh/resource-policy", "keep")).send().admitted();
-    delete(&aws).among(&[&object("cluster")]).send().refused("delete-order", "").says(keep);
-    delete(&owned("template")).among(&[&object("deployment")]).send().refused("in-use", "").says(keep);
 }
 
 #[test]

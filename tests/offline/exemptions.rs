@@ -43,6 +43,32 @@ fn a_provider_in_another_namespace_can_provision_and_can_be_listed() {
 }
 
 #[test]
+fn a_controllers_name_counts_in_a_system_namespace_alone() {
+    let request =
+        edit(&object("aws-cluster"), "spec: {controlPlaneEndpoint: {port: 1}, network: {vpc: {cidrBlock: null}}}");
+    let by = |account| request.clone().by(&format!("system:serviceaccount:{account}")).send();
+    for account in ["cattle-capi-system:capa-controller-manager", "k0smotron:k0smotron-controller-manager"] {
+        assert!(by(account).admitted().object["spec"]["network"]["vpc"]["cidrBlock"].is_null());
+    }
+    for account in ["team:capa-controller-manager", "capa-system:default"] {
+        by(account).refused("immutable-field", "spec.controlPlaneEndpoint.port");
+    }
+}
+
+#[test]
+fn a_restore_of_a_provisioned_cluster_is_warned_of_unless_it_is_paused() {
+    let cluster = object("cluster");
+    let dumped = cluster.with("metadata: {finalizers: [cluster.cluster.x-k8s.io]}");
+    for restored in [cluster.labelled("velero.io/restore-name", "monday"), dumped] {
+        create(&restored).send().warned("name-collision", "spec.paused").stores(&restored);
+        create(&restored.with("spec: {paused: true}")).send().admitted();
+        create(&restored.annotated("cluster.x-k8s.io/paused", "")).send().admitted();
+        create(&restored.with("spec: {controlPlaneEndpoint: null}")).send().admitted();
+    }
+    create(&cluster).send().admitted();
+}
+
+#[test]
 fn every_step_of_a_move_passes_while_the_cluster_is_paused() {
     let cluster = object("cluster").labelled("capi-guard.dev/protected", "true");
     let paused = cluster.with("spec: {paused: true}");
@@ -61,8 +87,8 @@ fn every_step_of_a_move_passes_while_the_cluster_is_paused() {
 
 #[test]
 fn what_arrives_is_warned_of_and_never_patched() {
-    let bare = object("cluster").with("metadata: {annotations: null}");
-    let moved = bare.with("{metadata: {finalizers: [cluster.cluster.x-k8s.io]}, spec: {paused: true}}");
+    let bare = object("cluster").with("{metadata: {annotations: null}, spec: {paused: true}}");
+    let moved = bare.with("metadata: {finalizers: [cluster.cluster.x-k8s.io]}");
     for arriving in [moved, bare.labelled("velero.io/restore-name", "monday")] {
         let owner = r#"metadata.annotations["capi-guard.dev/owner"]"#;
         create(&arriving).send().warned("required-annotation", owner).stores(&arriving);

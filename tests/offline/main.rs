@@ -2,10 +2,12 @@
 #![cfg(test)]
 
 mod admission;
+mod api_errors;
 mod check;
 mod check_input;
 mod cli;
 mod deletes;
+mod delivery;
 mod exemptions;
 mod fixtures;
 mod generated;

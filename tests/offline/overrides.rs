@@ -62,3 +62,59 @@ fn the_offered_command_keeps_the_overrides_in_force() {
     let answer = edit(&lifted("aws-cluster", "in-use@2030-01-01T20:00:00Z"), "spec: {identityRef: null}").send();
     answer.says("override=in-use@2030-01-01T20:00:00Z,immutable-field@2030-01-01T13:00:00Z");
 }
+
+#[test]
+fn a_request_that_writes_the_annotation_is_told_what_to_write() {
+    let fresh = lifted("aws-cluster", "immutable-field@2030-01-01T12:30:00Z");
+    let answer = update(&fresh, &object("aws-cluster").with("spec: {identityRef: null}")).send();
+    let line = r#"`capi-guard.dev/override: "immutable-field@2030-01-01T13:00:00Z"`"#;
+    answer.refused("immutable-field", "spec.identityRef").says(line).hides("kubectl annotate");
+}
+
+#[test]
+fn the_override_is_offered_only_if_it_lifts_every_finding() {
+    let aws = object("aws-cluster");
+    edit(&aws, "spec: {identityRef: null}").send().says("To override");
+    for firm in ["network: {vpc: {id: vpc-0b2}}", "controlPlaneEndpoint: {port: 1}"] {
+        let answer = edit(&aws, &format!("spec: {{identityRef: null, {firm}}}")).send().hides("override");
+        assert_eq!(answer.refusals().len(), 2);
+    }
+    let both = object("cluster").labelled("capi-guard.dev/protected", "true").with("spec: {paused: true}");
+    let answer = delete(&both).send().hides("override");
+    assert_eq!(answer.refusals(), [("protected", ""), ("unsafe-delete", "spec.paused")]);
+}
+
+#[test]
+fn the_endpoint_lock_is_lifted_though_no_refusal_offers_it() {
+    let (moved, field) = ("spec: {controlPlaneEndpoint: {host: new}}", "spec.controlPlaneEndpoint.host");
+    edit(&object("aws-cluster"), moved).send().refused("immutable-field", field).hides("override");
+    edit(&lifted("aws-cluster", "immutable-field@2030-01-01T13:00:00Z"), moved).send().warned("immutable-field", field);
+    let expired = edit(&lifted("aws-cluster", "immutable-field@2030-01-01T11:00:00Z"), moved).send();
+    expired.refused("immutable-field", field).says("it has expired.");
+}
+
+#[test]
+fn a_refusal_quotes_each_entry_that_did_not_help() {
+    let send = |entries: &str| delete(&lifted("template", entries)).among(&[&object("deployment")]).send();
+    for (entry, why) in [
+        ("in-use@2030-01-01T11:00:00Z", "it has expired"),
+        ("in-use@2030-01-03T12:00:00+02:00", "it is over 24 hours ahead"),
+        ("in-use@tomorrow", "it has no valid time"),
+        ("in-use", "it has no valid time"),
+        ("in-uze@2030-01-01T13:00:00Z", r#"it names an unknown rule; did you mean "in-use"?"#),
+    ] {
+        let answer = send(&format!("protected@never, {entry},")).refused("in-use", "");
+        answer.says(&format!(r#""{entry}" is ignored: {why}"#)).hides("protected@").says("To override");
+        edit(&lifted("template", entry), "metadata: {labels: {a: b}}").send().admitted();
+    }
+    let entry = "protected@2030-01-01T13:00:00Z";
+    let answer = delete(&lifted("cluster", entry).labelled("capi-guard.dev/protected", "true")).send();
+    answer.refused("protected", "").says(&format!(r#"not liftable, so "{entry}""#));
+
+    send("[capi-guard/protected] is immutable\n@x")
+        .refused("in-use", "")
+        .hides("[capi-guard/protected]")
+        .hides("is immutable");
+    let many: String = (0..10_000).map(|index| format!("rule-{index}@x,")).collect();
+    assert!(send(&many).refused("in-use", "").says("9980 more").message().len() < 4000);
+}

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use capi_guard::engine::EXEMPT_USERS;
 use capi_guard::object::shape::Shape;
 use capi_guard::object::{Json, patch, skim};
 use proptest::collection::{btree_map, vec};
@@ -17,6 +16,14 @@ use crate::admission::{Answer, create, delete, update};
 /// Lets the repair through, whatever else is wrong.
 const ONLY_REPAIRS: &str =
     "rules: {immutable-field: off, provisioned-subnet: off, invalid-value: off, network-layout: off}";
+
+const EXEMPT_USERS: [&str; 5] = [
+    testbed::CAPI,
+    "system:serviceaccount:cattle-capi-system:capa-controller-manager",
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:kube-controller-manager",
+];
 
 const PIECES: [&str; 20] = [
     "[",
@@ -134,9 +141,23 @@ proptest! {
     }
 
     #[test]
-    fn a_controller_is_never_refused_or_patched([old, new] in damaged_pair(), (user, _) in select(EXEMPT_USERS)) {
+    fn a_controller_is_never_refused_or_patched([old, new] in damaged_pair(), user in select(&EXEMPT_USERS[..])) {
         for request in [update(&old, &new), create(&new)] {
             request.by(user).without_api().send().admitted().stores(&new);
+        }
+    }
+
+    #[test]
+    fn warn_mode_warns_of_what_deny_does([old, new] in damaged_pair(), networks in [aws_cluster(), aws_cluster()]) {
+        // Filled annotations are left out, since deny says nothing of them.
+        for request in [update(&old, &new), create(&new), update(&networks[0], &networks[1])] {
+            let [denied, warned] = ["deny", "warn"].map(|mode| request.clone().under(&format!("{{mode: {mode}, annotations: []}}")).send());
+            prop_assert!(warned.is_allowed() && warned.response["patch"].is_null());
+            // Warnings have a budget, past which they are only counted.
+            if !warned.text().contains("more finding") {
+                let predicted: HashSet<_> = warned.warned_of().into_iter().collect();
+                prop_assert_eq!(predicted, denied.refusals().into_iter().chain(denied.warned_of()).collect());
+            }
         }
     }
 

@@ -65,3 +65,30 @@ fn an_externally_managed_cluster_is_not_repaired() {
     let without = external.with("spec: {network: {subnets: null}}");
     update(&external, &without).send().admitted().stores(&without);
 }
+
+#[test]
+fn in_a_users_own_vpc_a_public_subnet_stays_public() {
+    let first_manifest = "spec: {network: {subnets: [{id: a, cidrBlock: 10.0.0.0/24, isPublic: false}, {id: b}]}}";
+    let tagged = |cluster: &str, value: &str| {
+        let tags = format!("{{sigs.k8s.io/cluster-api-provider-aws/cluster/{cluster}: {value}}}");
+        object("aws-cluster").with(&format!("spec: {{network: {{vpc: {{tags: {tags}}}}}}}"))
+    };
+    let of_cluster = |stored: serde_json::Value| stored.labelled("cluster.x-k8s.io/cluster-name", "retail");
+    for own in
+        [object("aws-cluster"), tagged("shop", "shared"), tagged("other", "owned"), of_cluster(tagged("shop", "owned"))]
+    {
+        edit(&own, first_manifest).send().says("isPublic").stores(&own);
+    }
+    for capas in [tagged("shop", "owned"), of_cluster(tagged("retail", "owned"))] {
+        edit(&capas, first_manifest).send().refused("provisioned-subnet", "spec.network.subnets[0].isPublic");
+    }
+}
+
+#[test]
+fn a_subnet_is_matched_by_any_spelling_of_its_range_and_that_is_stored() {
+    let stored = object("aws-cluster").as_v1beta1();
+    let answer = edit(&stored, "spec: {network: {subnets: [{cidrBlock: 10.0.1.9/24}, {id: a}]}}").send();
+    let subnet = &answer.object["spec"]["network"]["subnets"][0];
+    assert_eq!((subnet["resourceID"].as_str(), subnet["cidrBlock"].as_str()), (Some("subnet-0b"), Some("10.0.1.9/24")));
+    assert!(answer.is_allowed(), "{}", answer.text());
+}

@@ -153,3 +153,56 @@ fn warn_mode_neither_refuses_nor_patches() {
     update(&aws, &blank).under("mode: warn").mutate().warned("kept-value", "spec.network.vpc.id").stores(&blank);
     update(&aws, &blank).under("rules: {kept-value: warn}").send().refused("immutable-field", "spec.network.vpc.id");
 }
+
+#[test]
+fn warn_mode_judges_the_repaired_draft_in_either_hook() {
+    let aws = object("aws-cluster");
+    let blank = aws.with("spec: {network: {vpc: {id: ''}, subnets: null}}");
+    let request = update(&aws, &blank).under("mode: warn");
+    for answer in [request.send(), request.validate()] {
+        answer.warned("kept-value", "spec.network.vpc.id").stores(&blank);
+    }
+    update(&aws, &blank.with("spec: {identityRef: null}"))
+        .under("mode: warn")
+        .send()
+        .warned("immutable-field", "spec.identityRef");
+    let bare = object("cluster").with("metadata: {annotations: null}");
+    create(&bare)
+        .under("mode: warn")
+        .send()
+        .warned("required-annotation", OWNER)
+        .hides("would be refused")
+        .stores(&bare);
+}
+
+#[test]
+fn a_policy_lock_compares_cidrs_by_their_network() {
+    let policy = "immutable: [{kind: AWSCluster, path: spec.bastion}]";
+    let with = |range| object("aws-cluster").with(&format!("spec: {{bastion: {{allowedCIDRBlocks: ['{range}']}}}}"));
+    update(&with("2001:db8::/32"), &with("2001:DB8:0::1/32")).under(policy).send().admitted();
+    let answer = update(&with("2001:db8::/32"), &with("2001:db8::/33")).under(policy).send();
+    answer.refused("immutable-field", "spec.bastion.allowedCIDRBlocks[0]");
+}
+
+#[test]
+fn a_new_unknown_key_of_the_guards_draws_a_warning() {
+    for name in ["cluster", "aws-cluster", "template"] {
+        let mistyped = object(name).labelled("capi-guard.dev/protect", "true");
+        for request in [create(&mistyped), update(&object(name), &mistyped)] {
+            let answer = request.send().warned("invalid-value", r#"metadata.labels["capi-guard.dev/protect"]"#);
+            answer.says(r#"Did you mean "capi-guard.dev/protected"?"#);
+        }
+        update(&mistyped, &mistyped.labelled("capi-guard.dev/protect", "false")).send().admitted();
+    }
+    let cluster = object("cluster").annotated("capi-guard.dev/tier", "a");
+    create(&cluster).send().warned("invalid-value", r#"metadata.annotations["capi-guard.dev/tier"]"#);
+    for policy in [
+        "annotations: [{key: capi-guard.dev/tier}]",
+        "annotations: [{key: a, when: {labels: {capi-guard.dev/tier: []}}}]",
+        "protect: {marks: [capi-guard.dev/tier]}",
+        "protect: {selector: {matchLabels: {capi-guard.dev/tier: a}}}",
+        r#"immutable: [{kind: Cluster, path: 'metadata.annotations["capi-guard.dev/tier"]'}]"#,
+    ] {
+        create(&cluster).under(policy).send().admitted();
+    }
+}

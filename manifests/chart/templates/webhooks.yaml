@@ -29,7 +29,10 @@ metadata:
 webhooks:{{ if not $hooks }} []{{ end }}
 {{- range $hook := $hooks }}
   {{- $exempt := concat $hook.exemptUsers (ternary (dig "controllers" list $policy) list $hook.exemptsControllers) }}
-  {{- $conditions := list (dict "name" "not-exempt" "expression" (printf "!(request.userInfo.username in %s)" (toRawJson $exempt))) }}
+  {{- $conditions := list }}
+  {{- if $exempt }}
+    {{- $conditions = list (dict "name" "not-exempt" "expression" (printf "!(request.userInfo.username in %s)" (toRawJson $exempt))) }}
+  {{- end }}
   {{- $guarded := get (dict
     "namespaces.capi-guard.dev" (printf "!oldObject.metadata.name.startsWith('kube-') && oldObject.metadata.name != %q" $.Release.Namespace)
     "crds.capi-guard.dev" (printf "oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in %s" (toRawJson (dig "protect" "crds" list $policy)))

@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 
 use crate::internal::doctor::diagnosis::{Diagnosis, Severity};
 use crate::internal::doctor::examiner::Examiner;
-use crate::internal::engine::Exemption;
+use crate::internal::engine::{Exemption, controllers};
 use crate::internal::facts::{Query, Select};
 use crate::internal::object::{Kind, Object, marks, path};
 use crate::internal::text;
 
 /// The providers that write the guarded kinds, by clusterctl's label.
-const PROVIDERS: [&str; 4] = ["cluster-api", "control-plane-kubeadm", "bootstrap-kubeadm", "infrastructure-aws"];
+const PROVIDERS: [&str; 5] =
+    ["cluster-api", "control-plane-kubeadm", "bootstrap-kubeadm", "infrastructure-aws", "control-plane-rke2"];
 
 pub async fn examine(examiner: &mut Examiner<'_>) {
-    let is_provider =
-        |object: &Object| object.label(marks::PROVIDER).is_some_and(|provider| PROVIDERS.contains(&provider));
+    let is_provider = |object: &Object, account: &str| {
+        object.label(marks::PROVIDER).is_some_and(|provider| PROVIDERS.contains(&provider))
+            || controllers::is_controller_name(account)
+    };
     let mut users = BTreeSet::new();
     let sources = [
         (Kind::new("", "ServiceAccount"), path!(metadata.name)),
@@ -23,9 +26,9 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
     for (kind, account) in sources {
         let query = Query::new(&kind, "", Select::Provider);
         match examiner.api.list(&query).await {
-            Ok(found) => users.extend(found.objects.iter().filter(|object| is_provider(object)).map(|object| {
+            Ok(found) => users.extend(found.objects.iter().filter_map(|object| {
                 let account = object.field(account).as_text().unwrap_or("default");
-                format!("system:serviceaccount:{}:{account}", object.namespace())
+                is_provider(object, account).then(|| format!("system:serviceaccount:{}:{account}", object.namespace()))
             })),
             Err(error) => examiner.could_not_read(&kind, "", &error.reading(&kind)),
         }

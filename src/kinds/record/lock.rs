@@ -27,6 +27,8 @@ pub struct Lock {
     pub when: When,
     /// `Firm` where upstream enforces the lock too, so that an override could not help.
     pub weight: Weight,
+    /// See the field of that name on a finding.
+    pub has_unoffered_override: bool,
     pub why: &'static str,
     pub way_out: &'static str,
 }
@@ -68,7 +70,7 @@ impl LockTable {
 impl Lock {
     pub const fn new(field: &'static Path, when: When, weight: Weight, why: &'static str) -> Self {
         let way_out = "Set it back; another value needs a new cluster.";
-        Self { field, normalize: blank_as_null, when, weight, why, way_out }
+        Self { field, normalize: blank_as_null, when, weight, has_unoffered_override: false, why, way_out }
     }
 
     pub const fn way_out(self, way_out: &'static str) -> Self {

@@ -109,10 +109,14 @@ impl Object {
         self.role() == Role::MachineSet && self.owner(kinds::MACHINE_DEPLOYMENT.kind).is_some()
     }
 
+    /// An absent count is not 0.
+    pub(crate) fn is_scaled_to_zero(&self) -> bool {
+        *self.field(path!(spec.replicas)) == Json::Number(0.into())
+    }
+
     /// Whether this may yet have to make something from the templates that it names.
     pub fn needs_its_templates(&self) -> bool {
-        let replicas = self.field(path!(spec.replicas));
-        let is_empty_set = self.role() == Role::MachineSet && !replicas.is_null() && replicas.is_blank();
+        let is_empty_set = self.role() == Role::MachineSet && self.is_scaled_to_zero();
         !self.is_terminating() && !self.is_deployments_set() && !is_empty_set
     }
 }

@@ -48,7 +48,7 @@ impl Balancer {
     }
 }
 
-fn pipe(mut from: TcpStream, mut to: TcpStream) {
+pub(crate) fn pipe(mut from: TcpStream, mut to: TcpStream) {
     to.set_nodelay(true).unwrap();
     thread::spawn(move || {
         let _ = io::copy(&mut from, &mut to);

@@ -108,6 +108,10 @@ impl Cluster {
         self.processes[0].signal(name);
     }
 
+    pub fn port(&self) -> u16 {
+        self.url.rsplit_once(':').unwrap().1.parse().unwrap()
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.folder.path().join(file)
     }

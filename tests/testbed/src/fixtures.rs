@@ -98,6 +98,13 @@ impl Edit for Value {
     }
 }
 
+/// The path that an object of Cluster API's is created at.
+pub fn collection_of(object: &Value) -> String {
+    let plural = format!("{}s", object["kind"].as_str().unwrap().to_lowercase()).replace("itys", "ities");
+    let scope = object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+    format!("/apis/{}{scope}/{plural}", object["apiVersion"].as_str().unwrap())
+}
+
 /// An AdmissionReview by a person. The operation follows from which of the objects is null.
 pub fn review(old: &Value, new: &Value) -> Value {
     let (operation, subject) = match (old, new) {

@@ -1,5 +1,6 @@
 //! A blocking HTTP client.
 
+use std::io::{self, Read};
 use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
@@ -92,4 +93,14 @@ pub fn tls_stream(port: u16, ca: &str) -> StreamOwned<ClientConnection, TcpStrea
     socket.set_nodelay(true).unwrap();
     socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
     StreamOwned::new(ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap(), socket)
+}
+
+/// Reads a request's head, and not a byte more.
+pub fn read_head(stream: &mut TcpStream) -> io::Result<String> {
+    let (mut head, mut byte) = (String::new(), [0]);
+    while !head.ends_with("\r\n\r\n") {
+        stream.read_exact(&mut byte)?;
+        head.push(byte[0].into());
+    }
+    Ok(head)
 }

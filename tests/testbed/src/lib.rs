@@ -7,8 +7,10 @@ pub mod fixtures;
 mod guard;
 mod http;
 pub mod manual;
+mod mock_api;
 mod pki;
 mod process;
+mod proxy;
 pub mod stand_in;
 
 use std::path::PathBuf;
@@ -17,8 +19,10 @@ pub use balancer::Balancer;
 pub use cluster::{CAPA, CAPI, Cluster, Crds, KCP, PERSON};
 pub use guard::{Guard, GuardSetup};
 pub use http::{Client, Reply};
+pub use mock_api::{MockApi, MockReply};
 pub use pki::{Ca, Pair};
 pub use process::{Output, Process, eventually, free_port};
+pub use proxy::Proxy;
 
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {

@@ -64,16 +64,11 @@ impl StandIn {
     pub fn provision(&self) {
         let cluster = &self.list(CLUSTERS)[0];
         let name = &cluster["metadata"]["name"];
-        let claim = |resource: Resource, owner: &Value| {
-            let (meta, finalizers) = (&owner["metadata"], Some([resource.2]).filter(|_| resource != TEMPLATES));
-            let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "blockOwnerDeletion": true});
-            json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": name}, "finalizers": finalizers, "ownerReferences": [owner]}})
-        };
         for resource in [AWS_CLUSTERS, PLANES, DEPLOYMENTS, TEMPLATES] {
             for object in self.list(resource) {
-                self.patch(resource, &object, claim(resource, cluster));
+                self.patch(resource, &object, claim(resource, cluster, name));
                 if resource == PLANES || resource == DEPLOYMENTS {
-                    let mut machine = claim(MACHINES, &object);
+                    let mut machine = claim(MACHINES, &object, name);
                     let machine_name = format!("{}-0", object["metadata"]["name"].as_str().unwrap());
                     (machine["apiVersion"], machine["kind"]) = (cluster["apiVersion"].clone(), "Machine".into());
                     let reference = json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSMachine", "name": machine_name});
@@ -94,6 +89,15 @@ impl StandIn {
             cluster,
             json!({"metadata": {"finalizers": [CLUSTERS.2]}, "spec": {"controlPlaneEndpoint": endpoint}}),
         );
+    }
+
+    /// Makes the Cluster the owner of the templates that have come since it was provisioned.
+    pub fn adopt_templates(&self) {
+        let cluster = &self.list(CLUSTERS)[0];
+        for template in self.list(TEMPLATES).iter().filter(|template| template["metadata"]["ownerReferences"].is_null())
+        {
+            self.patch(TEMPLATES, template, claim(TEMPLATES, cluster, &cluster["metadata"]["name"]));
+        }
     }
 
     /// The names of what is live, and of what is terminating.
@@ -174,6 +178,13 @@ impl StandIn {
             client.call("PATCH", &self.path(resource, object), &patch);
         }
     }
+}
+
+/// The patch with which a controller takes an object of the named cluster over.
+fn claim(resource: Resource, owner: &Value, cluster: &Value) -> Value {
+    let (meta, finalizers) = (&owner["metadata"], Some([resource.2]).filter(|_| resource != TEMPLATES));
+    let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "blockOwnerDeletion": true});
+    json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": cluster}, "finalizers": finalizers, "ownerReferences": [owner]}})
 }
 
 fn is_terminating(object: &Value) -> bool {

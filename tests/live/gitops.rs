@@ -1,0 +1,255 @@
+//! `docs/gitops.md`: its Helm recipes with real Helm, and Argo CD's and Flux's requests replayed in their order.
+
+use serde_json::{Value, json};
+use testbed::fixtures::{Edit, yaml};
+use testbed::manual::blocks;
+use testbed::stand_in::{Running, StandIn};
+use testbed::{Cluster, Crds, Guard, Output, eventually, read};
+
+use crate::start;
+
+const PAGE: &str = "docs/gitops.md";
+
+fn guarded() -> (Cluster, Guard) {
+    let cluster = start(Crds::Own).with_controller_manager();
+    let guard = cluster.guard("");
+    (cluster, guard)
+}
+
+fn provision(cluster: &Cluster) -> (StandIn, Running) {
+    let watcher = StandIn::new(cluster, "default");
+    watcher.provision();
+    (watcher, StandIn::new(cluster, "default").run())
+}
+
+fn wait_until_left(cluster: &Cluster, kinds: &str, names: &[&str]) {
+    let left = || cluster.sh(&format!("kubectl get {kinds} -o jsonpath='{{.items[*].metadata.name}}'")).ok().stdout;
+    eventually(&format!("the {kinds} are {names:?}"), || left() == names.join(" "));
+}
+
+fn assert_torn_down_in_order(watcher: &StandIn, controllers: &Running) {
+    eventually("every object is gone", || watcher.remaining() == Default::default());
+    assert!(!controllers.saw_wrong_order());
+}
+
+/// The page's shell block under a heading that holds a text.
+fn recipe(heading: &str, text: &str) -> String {
+    blocks(PAGE, heading, "sh").into_iter().find(|block| block.contains(text)).unwrap()
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn helm_rotates_drops_and_deletes() {
+    let (cluster, _guard) = guarded();
+    let follow = |text| cluster.sh(&recipe("Helm", text));
+    follow("helm install").quiet();
+    let (watcher, controllers) = provision(&cluster);
+    follow("instanceType").quiet();
+    wait_until_left(&cluster, "awsmachinetemplates", &["demo-control-plane-t3.xlarge", "demo-workers-m5.xlarge"]);
+    watcher.adopt_templates();
+    follow("workers.enabled").ok().says("The Helm release that owns them all");
+    wait_until_left(&cluster, "machinedeployments,awsmachinetemplates", &["demo-control-plane-t3.xlarge"]);
+    follow("helm uninstall").quiet();
+    assert_torn_down_in_order(&watcher, &controllers);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn helm_recovers_from_each_refusal() {
+    let (cluster, _guard) = guarded();
+    let upgrade = |value| format!("helm upgrade demo examples/chart --reuse-values --set {value}");
+    cluster.sh(&recipe("Helm", "helm install")).quiet();
+    let (watcher, controllers) = provision(&cluster);
+    let whole = watcher.remaining();
+    let is_deployed = || {
+        cluster.sh("helm status demo").ok().says("STATUS: deployed");
+        assert_eq!(watcher.remaining(), whole);
+    };
+
+    cluster.sh("helm uninstall demo").exits(1);
+    cluster.sh(&upgrade("workers.replicas=3")).exits(1).says("has no deployed releases");
+    cluster.sh(&recipe("Recover a failed Helm release", "helm rollback")).quiet();
+    is_deployed();
+
+    for (value, rule, subject) in [
+        ("region=eu-west-1", "immutable-field", "spec.region"),
+        ("workers.enabled=false", "protected", "holds workers"),
+    ] {
+        cluster.sh(&upgrade(value)).refused(rule, subject);
+        cluster.sh(&upgrade("workers.replicas=3")).quiet();
+        is_deployed();
+    }
+
+    // A pool that Helm could not prune is pruned by the same upgrade, once the refusal has been followed.
+    let refusal = cluster.sh(&upgrade("workers.enabled=false")).refused("protected", "holds workers");
+    cluster.sh(refusal.stderr.rsplit('`').find(|part| part.starts_with("kubectl patch")).unwrap()).quiet();
+    cluster.sh(&upgrade("workers.enabled=false")).ok();
+    wait_until_left(&cluster, "machinedeployments,awsmachinetemplates", &["demo-control-plane-t3.large"]);
+    cluster.sh(&recipe("Helm", "helm uninstall")).quiet();
+    assert_torn_down_in_order(&watcher, &controllers);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    ArgoCd,
+    Flux,
+}
+
+/// Sends the requests that a tool would for each commit of `examples/chart`.
+struct Replay<'a> {
+    cluster: &'a Cluster,
+    tool: Tool,
+    with_keep_marks: bool,
+    applied: Vec<Value>,
+}
+
+const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+/// Flux's. Argo CD sends a wave's deletes at once, so this is one order that they can arrive in.
+const PRUNE_ORDER: [&str; 5] =
+    ["AWSMachineTemplate", "AWSCluster", "KubeadmControlPlane", "MachineDeployment", "Cluster"];
+
+fn name_of(object: &Value) -> (&str, &str) {
+    (object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap())
+}
+
+fn has_option(object: &Value, key: &str, option: &str) -> bool {
+    object["metadata"]["annotations"][key].as_str().is_some_and(|options| options.contains(option))
+}
+
+impl<'a> Replay<'a> {
+    fn new(cluster: &'a Cluster, tool: Tool, with_keep_marks: bool) -> Self {
+        Self { cluster, tool, with_keep_marks, applied: Vec::new() }
+    }
+
+    fn as_delivered(&self, object: &Value) -> Value {
+        let (kind, name) = name_of(object);
+        let is_kept = has_option(object, "helm.sh/resource-policy", "keep");
+        let object = object.with("metadata: {annotations: null}");
+        let (object, mark) = match self.tool {
+            Tool::ArgoCd => {
+                let group = object["apiVersion"].as_str().unwrap().split_once('/').unwrap().0;
+                let mark = match kind {
+                    "AWSMachineTemplate" => Some((ARGO_OPTIONS, "PruneLast=true,Delete=false")),
+                    _ => is_kept.then_some((ARGO_OPTIONS, "Prune=false,Delete=false")),
+                };
+                (
+                    object.annotated("argocd.argoproj.io/tracking-id", &format!("demo:{group}/{kind}:default/{name}")),
+                    mark,
+                )
+            }
+            Tool::Flux => {
+                let named = object.labelled("kustomize.toolkit.fluxcd.io/name", "demo");
+                (
+                    named.labelled("kustomize.toolkit.fluxcd.io/namespace", "flux-system"),
+                    is_kept.then_some((FLUX_PRUNE, "disabled")),
+                )
+            }
+        };
+        let Some((key, value)) = mark.filter(|_| self.with_keep_marks) else { return object };
+        assert!(read(PAGE).contains(&format!("`{key}: {value}`")));
+        object.annotated(key, value)
+    }
+
+    fn apply(&self, objects: &[Value]) -> String {
+        let flag = if self.tool == Tool::Flux { "--server-side --force-conflicts" } else { "" };
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+        format!("tool apply {flag} -f - <<'END'\n{list}\nEND\n")
+    }
+
+    /// A refusal does not stop the other deletes.
+    fn prune<'v>(objects: impl Iterator<Item = &'v Value>) -> String {
+        let mut names = Vec::from_iter(objects.map(name_of));
+        names.sort_by_key(|(kind, _)| PRUNE_ORDER.iter().position(|listed| listed == kind));
+        let names: String = names.iter().map(|(kind, name)| format!(" {kind}/{name}")).collect();
+        if names.is_empty() { names } else { format!("tool delete --wait=false --ignore-not-found{names}\n") }
+    }
+
+    fn send(&self, script: &str) -> Output {
+        let account = match self.tool {
+            Tool::ArgoCd => "argocd:argocd-application-controller",
+            Tool::Flux => "flux-system:kustomize-controller",
+        };
+        let flags = format!("--as system:serviceaccount:{account} --as-group system:masters");
+        self.cluster.sh(&format!("tool() {{ kubectl {flags} \"$@\"; }}\n{script}"))
+    }
+
+    fn commit(&mut self, values: &str) -> Output {
+        let rendered = self.cluster.sh(&format!("helm template demo examples/chart --set {values}")).ok().stdout;
+        let wanted = Vec::from_iter(rendered.split("---\n").skip(1).map(|text| self.as_delivered(&yaml(text))));
+        let dropped = self.applied.iter().filter(|old| wanted.iter().all(|new| name_of(new) != name_of(old)));
+        let dropped = dropped
+            .filter(|old| !has_option(old, FLUX_PRUNE, "disabled") && !has_option(old, ARGO_OPTIONS, "Prune=false"));
+        let (last, first): (Vec<_>, Vec<_>) =
+            dropped.partition(|old| self.tool == Tool::Flux || has_option(old, ARGO_OPTIONS, "PruneLast=true"));
+        let output =
+            self.send(&[Self::prune(first.into_iter()), self.apply(&wanted), Self::prune(last.into_iter())].concat());
+        if output.code == 0 {
+            self.applied = wanted;
+        }
+        output
+    }
+
+    /// Deletes the application, or the Kustomization.
+    fn remove(&self) -> Output {
+        let is_kept =
+            |old: &&Value| has_option(old, FLUX_PRUNE, "disabled") || has_option(old, ARGO_OPTIONS, "Delete=false");
+        self.send(&Self::prune(self.applied.iter().filter(|old| !is_kept(old))))
+    }
+}
+
+const ROTATED: &str = "workers.instanceType=m5.xlarge,controlPlane.instanceType=t3.xlarge";
+
+fn follow_the_recipes(tool: Tool) {
+    let (cluster, _guard) = guarded();
+    let mut replay = Replay::new(&cluster, tool, true);
+    replay.commit("protected=true").quiet();
+    let (watcher, controllers) = provision(&cluster);
+
+    replay.commit(&format!("protected=true,{ROTATED}")).quiet();
+    if tool == Tool::Flux {
+        cluster.sh("kubectl delete awsmachinetemplate demo-control-plane-t3.large").quiet();
+    }
+    wait_until_left(&cluster, "awsmachinetemplates", &["demo-control-plane-t3.xlarge", "demo-workers-m5.xlarge"]);
+    watcher.adopt_templates();
+
+    let whole = watcher.remaining();
+    replay.remove().refused("protected", "the label capi-guard.dev/protected");
+    assert_eq!(watcher.remaining(), whole);
+
+    replay.commit(&format!("protected=true,{ROTATED},workers.replicas=0")).quiet();
+    replay.commit(&format!("protected=true,{ROTATED},workers.enabled=false")).ok();
+    wait_until_left(&cluster, "machinedeployments,awsmachinetemplates", &["demo-control-plane-t3.xlarge"]);
+
+    replay.commit(&format!("protected=false,{ROTATED},workers.enabled=false")).quiet();
+    replay.remove().quiet();
+    assert_torn_down_in_order(&watcher, &controllers);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn argo_cd_rotates_drops_and_deletes() {
+    follow_the_recipes(Tool::ArgoCd);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn flux_rotates_drops_and_deletes() {
+    follow_the_recipes(Tool::Flux);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn without_keep_marks_both_rotate_and_are_told_the_mark_when_they_delete() {
+    let (cluster, _guard) = guarded();
+    for (tool, mark) in [(Tool::ArgoCd, "Prune=false,Delete=false"), (Tool::Flux, "prune: disabled")] {
+        let mut replay = Replay::new(&cluster, tool, false);
+        replay.commit("protected=false").quiet();
+        let (watcher, controllers) = provision(&cluster);
+        let rotation = replay.commit(ROTATED).ok();
+        assert_eq!(rotation.stderr.contains("[capi-guard/in-use]"), tool == Tool::ArgoCd, "{}", rotation.stderr);
+        watcher.adopt_templates();
+        replay.remove().refused("delete-order", mark);
+        assert_torn_down_in_order(&watcher, &controllers);
+    }
+}
