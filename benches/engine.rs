@@ -15,8 +15,13 @@ use testbed::fixtures::{Edit, review, with_subnets};
 fn reviews(criterion: &mut Criterion) {
     let policy = Policy::built_in();
     let (usual, huge) = (with_subnets(6), with_subnets(20_000));
+    // The same spec under other kinds, so that the sizes are equal.
+    let plane = usual.with("{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlane}");
+    let group = usual.with("kind: AWSManagedMachinePool");
     for (name, old, new) in [
         ("admitted", &usual, usual.with("spec: {sshKeyName: ops}")),
+        ("admitted, an EKS control plane", &plane, plane.with("spec: {sshKeyName: ops}")),
+        ("admitted, a node group", &group, group.with("spec: {sshKeyName: ops}")),
         ("refused", &usual, usual.with("spec: {network: {vpc: {id: vpc-0b2}}}")),
         ("repaired", &usual, usual.with("spec: {network: {vpc: {id: ''}, subnets: []}}")),
         ("20000 subnets, one removed", &huge, with_subnets(19_999)),

@@ -133,3 +133,19 @@ items:
       names: {kind: AWSClusterRoleIdentity, plural: awsclusterroleidentities}
       scope: Cluster
       versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: awsclusterstaticidentities.infrastructure.cluster.x-k8s.io}
+    spec:
+      group: infrastructure.cluster.x-k8s.io
+      names: {kind: AWSClusterStaticIdentity, plural: awsclusterstaticidentities}
+      scope: Cluster
+      versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: awsmachinepools.infrastructure.cluster.x-k8s.io}
+    spec:
+      group: infrastructure.cluster.x-k8s.io
+      names: {kind: AWSMachinePool, plural: awsmachinepools}
+      scope: Namespaced
+      versions: *versions

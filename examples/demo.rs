@@ -65,6 +65,15 @@ async fn main() -> Result<()> {
     cluster.register(&guard.registration(&[]));
     show("The AWSCluster cannot be deleted from under its Cluster.", "kubectl delete awscluster demo", 1)?;
 
+    cluster.write("eks.yaml", &testbed::read("examples/eks.yaml"));
+    cluster.sh("kubectl apply -f eks.yaml").ok();
+    StandIn::new(&cluster, "default").provision_eks();
+    show(
+        "An EKS cluster keeps its VPC too, and its node group the instance type that CAPA would never change.",
+        "sed s/m5.large/m5.xlarge/ eks.yaml | kubectl apply -f -",
+        1,
+    )?;
+
     if options.keep {
         println!("\nStill up until Ctrl-C. To play with it, in another terminal:\n");
         let tools = cluster.sh("dirname \"$(command -v kubectl)\"").ok().stdout;

@@ -37,6 +37,11 @@ webhooks:
       - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["clusters"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsclusters"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmanagedmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
 ---
 # Source: capi-guard/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -75,6 +80,11 @@ webhooks:
       - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["clusters"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsclusters"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmanagedmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
   - name: cluster-deletes.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:
@@ -114,9 +124,9 @@ webhooks:
           !has(oldObject.metadata.deletionTimestamp)
     rules:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedclusters"],"scope":"Namespaced"}
       - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["kubeadmcontrolplanes"],"scope":"Namespaced"}
-      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
   - name: other-deletes.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:
@@ -141,10 +151,10 @@ webhooks:
           !has(oldObject.metadata.deletionTimestamp)
     rules:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmachinetemplates"],"scope":"Namespaced"}
-      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinedeployments"],"scope":"Namespaced"}
-      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinepools"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmachinepools"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedmachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinedeployments"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machinepools"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclustercontrolleridentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
@@ -172,7 +182,6 @@ webhooks:
           object.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() && object.metadata.?annotations[?'helm.sh/resource-policy'].orValue('') != 'keep'
     rules:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE"],"resources":["awsmanagedclusters"],"scope":"Namespaced"}
-      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE"],"resources":["awsmanagedcontrolplanes"],"scope":"Namespaced"}
   - name: namespaces.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:

@@ -1,6 +1,7 @@
 //! The rules as text, for `explain` and the manual.
 
 use crate::internal::finding::Weight;
+use crate::internal::kinds::record::lock::Unless;
 use crate::internal::object::Kind;
 use crate::internal::rules::{self, Rule};
 use crate::internal::{kinds, rule_id};
@@ -41,7 +42,12 @@ fn lock_table() -> String {
                 Weight::Advice => "only warns",
                 _ => "yes",
             };
-            page += &format!("| {kind} | {field} | {} | {lifted} |\n", lock.when.doc);
+            let unless = match lock.unless {
+                Unless::SameAccount => ", but for a move between two role identities of one account",
+                Unless::Unused => ", while a built control plane or an AWSCluster with a `vpc.id` has this identity",
+                Unless::Nothing | Unless::Requested(_) => "",
+            };
+            page += &format!("| {kind} | {field} | {}{unless} | {lifted} |\n", lock.when.doc);
         }
     }
     page + "\n"

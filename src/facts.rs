@@ -40,7 +40,7 @@ impl Select {
             .into_iter()
             .chain(object.label(marks::CLUSTER_NAME).map(|name| Self::InCluster(name.to_owned())))
             .chain(object.label(marks::PROVIDER).map(|_| Self::Provider))
-            .chain(object.references().map(Self::Naming))
+            .chain(object.all_named().map(Self::Naming))
     }
 }
 

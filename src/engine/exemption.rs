@@ -75,6 +75,7 @@ fn is_paused_by_a_move(owner: &Reference) -> bool {
 fn is_arriving(new: &Object) -> bool {
     (new.role() == Role::Cluster && new.is_paused() && new.has_own_finalizer())
         || new.owners().any(|owner| is_paused_by_a_move(&owner))
+        || (new.role() == Role::PoolInfrastructure && new.owner(kinds::MACHINE_POOL.kind).is_some())
         || new.label(marks::VELERO_RESTORE).is_some()
 }
 

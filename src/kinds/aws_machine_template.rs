@@ -1,4 +1,5 @@
 use super::record::{DefaultValue, LockedSpec, Record, Role};
+use super::shared::instance_metadata;
 use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
 use crate::internal::object::{Json, Kind, Object, Path, path};
 use crate::internal::refusal::Refusal;
@@ -7,16 +8,8 @@ pub static AWS_MACHINE_TEMPLATE: Record = Record {
     kind: &Kind::fixed(INFRASTRUCTURE_GROUP, "AWSMachineTemplate", "awsmachinetemplates"),
     role: Role::Template,
     is_guarded: true,
-    defaults: &[
-        DefaultValue::since_v1beta2(MACHINE_SPEC, path!(hostAffinity), r#""default""#),
-        DefaultValue::since_v1beta2(IGNITION, path!(storageType), r#""ClusterObjectStore""#),
-        DefaultValue::new(IGNITION, path!(version), r#""2.3""#),
-        DefaultValue::since_v1beta2(METADATA_OPTIONS, path!(httpEndpoint), r#""enabled""#),
-        DefaultValue::since_v1beta2(METADATA_OPTIONS, path!(httpProtocolIpv6), r#""disabled""#),
-        DefaultValue::since_v1beta2(METADATA_OPTIONS, path!(httpPutResponseHopLimit), "1"),
-        DefaultValue::since_v1beta2(METADATA_OPTIONS, path!(httpTokens), r#""optional""#),
-        DefaultValue::since_v1beta2(METADATA_OPTIONS, path!(instanceMetadataTags), r#""disabled""#),
-    ],
+    has_keys_checked: true,
+    defaults: &[DEFAULTS, &instance_metadata::defaults(METADATA_OPTIONS)],
     locked_spec: Some(LockedSpec { path: MACHINE_SPEC, may_appear }),
     // It survives being deleted and created again, and kubectl prints a 422 more clearly.
     refused_update: Refusal::Invalid,
@@ -26,6 +19,12 @@ pub static AWS_MACHINE_TEMPLATE: Record = Record {
 const MACHINE_SPEC: &Path = path!(spec.template.spec);
 const IGNITION: &Path = path!(spec.template.spec.ignition);
 const METADATA_OPTIONS: &Path = path!(spec.template.spec.instanceMetadataOptions);
+
+const DEFAULTS: &[DefaultValue] = &[
+    DefaultValue::since_v1beta2(MACHINE_SPEC, path!(hostAffinity), r#""default""#),
+    DefaultValue::since_v1beta2(IGNITION, path!(storageType), r#""ClusterObjectStore""#),
+    DefaultValue::new(IGNITION, path!(version), r#""2.3""#),
+];
 
 fn may_appear(stored: &Object, leaf: &Path, value: &Json) -> bool {
     match value.text() {

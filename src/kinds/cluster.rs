@@ -17,13 +17,14 @@ pub static CLUSTER: Record = Record {
     endpoint: Some(endpoint::BLOCK),
     finalizer: Some(Finalizer { name: "cluster.cluster.x-k8s.io", guards: Guarded::Infrastructure }),
     is_guarded: true,
+    has_keys_checked: true,
     locks: &[LockTable::new(lock::SPEC, LOCKS)],
     kept: &[
         // Cluster API itself replaces or clears a half-set endpoint.
         Kept { fields: endpoint::FIELDS, when: |stored, _| stored.is_provisioned() },
         Kept { fields: REFERENCES, when: |stored, _| !stored.field(path!(spec.topology)).is_blank() },
     ],
-    cidr_fields: &[path!(spec.clusterNetwork.pods.cidrBlocks[]), path!(spec.clusterNetwork.services.cidrBlocks[])],
+    cidr_fields: &[&[path!(spec.clusterNetwork.pods.cidrBlocks[]), path!(spec.clusterNetwork.services.cidrBlocks[])]],
     value_checks: &[check_name_fits_a_label],
     free_form: &[path!(spec.topology)],
     ..Record::BASE

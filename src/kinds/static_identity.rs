@@ -1,10 +1,11 @@
 use super::record::{Record, Role};
-use crate::internal::object::Kind;
 use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
+use crate::internal::object::{Kind, path};
 
 pub static STATIC_IDENTITY: Record = Record {
     kind: &Kind::fixed(INFRASTRUCTURE_GROUP, "AWSClusterStaticIdentity", "awsclusterstaticidentities"),
     is_cluster_scoped: true,
     role: Role::Identity,
+    allowed_namespaces: Some(path!(spec.allowedNamespaces)),
     ..Record::BASE
 };

@@ -1,12 +1,16 @@
 //! What must hold for every record.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde_json::Value;
 use testbed::fixtures::{Fixture, review};
 
 use super::ALL;
 use crate::internal::engine::Stage;
-use crate::internal::facts::Facts;
 use crate::internal::finding::Weight;
+use crate::internal::lookup::{self, Snapshot};
+use crate::internal::object::Object;
 use crate::internal::policy::Policy;
 use crate::internal::serve::Review;
 
@@ -15,7 +19,13 @@ fn judge(fixture: &Fixture) -> (bool, String) {
     let review = review(&fixture.old().unwrap_or_default(), &fixture.requested());
     let review = Review::parse(review.to_string().as_bytes()).unwrap();
     let policy = Policy::parse("rules: {network-layout: off}").unwrap();
-    let response = review.respond(Stage::Validate, &policy, &Facts::default(), jiff::Timestamp::UNIX_EPOCH).unwrap();
+    let mut others = Snapshot::new(None, None);
+    for other in fixture.others() {
+        others.put(Arc::new(Object::new(serde_json::from_value(other).unwrap())));
+    }
+    let respond = |facts: &_| review.respond(Stage::Validate, &policy, facts, jiff::Timestamp::UNIX_EPOCH);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let response = runtime.block_on(lookup::resolve(&others, Duration::from_secs(600), respond)).unwrap();
     let response = serde_json::to_value(response).unwrap();
     let said = response["warnings"].as_array().into_iter().flatten().chain([&response["status"]["message"]]);
     (response["allowed"] == true, said.filter_map(Value::as_str).collect())
@@ -42,13 +52,19 @@ fn each_lock_has_a_fixture_that_breaks_it_and_one_that_spares_it() {
 
 #[test]
 fn every_default_parses() {
-    assert!(ALL.iter().flat_map(|record| record.defaults).all(|default| !default.value().is_blank()));
+    assert!(
+        ALL.iter().flat_map(|record| record.defaults).copied().flatten().all(|default| !default.value().is_blank())
+    );
 }
 
 #[test]
 fn only_a_guarded_kind_says_how_its_writes_are_judged() {
     for record in ALL.iter().filter(|record| !record.is_guarded) {
-        let rows = [record.locks.len(), record.kept.len(), record.cidr_fields.len(), record.value_checks.len()];
-        assert!(rows == [0; 4] && record.locked_spec.is_none(), "{} lacks is_guarded", record.kind);
+        let rows = [record.defaults.len(), record.kept.len(), record.cidr_fields.len(), record.value_checks.len()];
+        assert!(
+            rows == [0; 4] && record.locked_spec.is_none() && record.network.is_none(),
+            "{} lacks is_guarded",
+            record.kind
+        );
     }
 }

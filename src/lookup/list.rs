@@ -110,7 +110,7 @@ impl Api {
 
 fn is_hit(select: &Select, object: &Object) -> bool {
     match select {
-        Select::Naming(target) => object.references().any(|reference| reference == *target),
+        Select::Naming(target) => object.all_named().any(|reference| reference == *target),
         _ => true,
     }
 }

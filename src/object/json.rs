@@ -89,6 +89,13 @@ impl Json {
         self.as_text().unwrap_or_default()
     }
 
+    pub(crate) fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Number(number) => number.as_i64(),
+            _ => None,
+        }
+    }
+
     pub fn items(&self) -> &[Json] {
         match self {
             Self::List(items) => items,

@@ -28,4 +28,5 @@ pub const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 pub const VELERO_RESTORE: &str = "velero.io/restore-name";

@@ -1,5 +1,6 @@
 //! A Kubernetes object as JSON, and what all kinds have in common.
 
+pub mod account;
 pub mod cidr;
 pub mod diff;
 mod json;

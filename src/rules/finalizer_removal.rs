@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     summary: "Refuses to force out a terminating cluster while its AWS resources remain.",
     doc: "\
 A person cannot remove Cluster API's finalizer from a terminating Cluster whose infrastructure object still
-exists, nor CAPA's from a terminating AWSCluster that has a `vpc.id`.
+exists, nor CAPA's from a terminating node group or AWSMachinePool, or from an AWSCluster or AWSManagedControlPlane
+that has a `vpc.id`.
 
 Service accounts may, and other finalizers are their owners' business.",
     hooks: &[(Operation::Update, kinds_where!(|kind| kind.is_guarded && kind.finalizer.is_some()))],
@@ -36,8 +37,8 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
             let Some(found) = case.facts.get(Query::target(&reference, old.namespace()))? else { return Ok(()) };
             format!("{reference} still exists and cannot be torn down without its Cluster, so {}", leftovers(found))
         }
-        Guarded::Vpc if vpc_id(old).is_none() => return Ok(()),
-        Guarded::Vpc => format!("CAPA has not finished the teardown, so {}", leftovers(old)),
+        Guarded::Vpc(_) if vpc_id(old).is_none() => return Ok(()),
+        Guarded::Vpc(_) | Guarded::Always(_) => format!("CAPA has not finished the teardown, so {}", leftovers(old)),
     };
     let doctor = format!("capi-guard doctor -n {}", shell_word(old.namespace()));
     let text =
@@ -48,7 +49,11 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
 
 fn leftovers(infrastructure: &Object) -> String {
     let place = vpc_id(infrastructure).map(|id| format!(" in VPC {}", quoted(id))).unwrap_or_default();
-    format!("load balancers, NAT gateways and machines{place} would be left running in AWS")
+    let things = match infrastructure.record().finalizer.map(|finalizer| finalizer.guards) {
+        Some(Guarded::Vpc(things) | Guarded::Always(things)) => things,
+        _ => "the cluster's network and machines",
+    };
+    format!("{things}{place} would be left running in AWS")
 }
 
 fn vpc_id(object: &Object) -> Option<&str> {

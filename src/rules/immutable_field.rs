@@ -1,17 +1,22 @@
-use super::{Case, Rule};
+use super::{Case, Rule, identities};
 use crate::internal::change::{Action, Operation};
-use crate::internal::facts::Asked;
+use crate::internal::facts::{Asked, Facts};
 use crate::internal::finding::{Finding, Report, Weight};
-use crate::internal::kinds::record::lock::{Block, Edit, Lock};
-use crate::internal::object::{Json, Object, cidr, diff};
-use crate::internal::{kinds, rule_id};
+use crate::internal::kinds::record::lock::{Block, Edit, Lock, Unless};
+use crate::internal::kinds::{self, kinds_where};
+use crate::internal::object::{Json, Object, Reference, cidr, diff};
+use crate::internal::rule_id;
+use crate::internal::text::first_few;
 
 pub static RULE: Rule = Rule {
     id: rule_id::IMMUTABLE_FIELD,
     summary: "Refuses a change to a field that a running cluster cannot follow.",
     doc: "\
 \"Once set\" admits the first value, and counts its removal as a change. \"Provisioned\" means that the stored
-endpoint has a host and a port. Stating a default, or leaving one out, is no change. References are compared
+endpoint has a host and a port. An AWSManagedControlPlane is \"built\" once it is provisioned, or its `vpc.tags` say
+that CAPA made the VPC; until then a mistyped VPC, subnet or identity can be corrected.
+
+Stating a default, or leaving one out, is no change. References are compared
 by group, kind and name, and CIDRs by their network, so `10.0.0.1/16` is `10.0.0.0/16`. The policy's `immutable`
 paths are further locks, once set.
 
@@ -20,7 +25,8 @@ off. An override lifts that lock for this, though the refusal does not offer it.
 
 `sshKeyName`, tags, the bastion, ingress rules and cross-zone balancing stay editable. An AWSCluster with
 `cluster.x-k8s.io/managed-by` gets only the policy's locks and those that upstream enforces too.",
-    hooks: &[(Operation::Update, kinds::GUARDED)],
+    hooks: &[(Operation::Update, kinds_where!(|kind| kind.is_guarded || !kind.locks.is_empty()))],
+    reads: &[kinds::ROLE_IDENTITY.kind, kinds::AWS_CLUSTER.kind, kinds::AWS_MANAGED_CONTROL_PLANE.kind],
     change: Some(judge),
     binds_externally_managed: true,
     ..Rule::BASE
@@ -28,9 +34,11 @@ off. An override lifts that lock for this, though the refusal does not offer it.
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
+    // A lookup that fails must not hide the other locks.
+    let mut asked = Ok(());
     for table in new.record().locks {
         for block in table.blocks {
-            judge_block(block, table.locks, old, new, report);
+            asked = asked.and(judge_block(case.facts, block, table.locks, [old, new], report));
         }
     }
     for locked in case.policy.locked_fields(&new.kind).filter(|locked| diff::is_set(locked, &old.json)) {
@@ -41,34 +49,66 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
             }
         });
     }
-    Ok(())
+    asked
 }
 
-fn judge_block(block: &Block, locks: &[Lock], old: &Object, new: &Object, report: Report<'_>) {
+fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Object; 2], report: Report<'_>) -> Asked {
     let (old_block, new_block) = (old.field(block.path), new.field(block.path));
     if block.is_optional && (old_block.is_null() || new_block.is_null()) {
-        return;
+        return Ok(());
     }
-    let mut reported = None;
+    let (mut reported, mut asked) = (None, Ok(()));
     for lock in locks {
-        let (was, now) = (old_block.field(lock.field), new_block.field(lock.field));
+        let written = [old_block.field(lock.field), new_block.field(lock.field)];
+        let [was, now] = written;
         if was == now || reported == Some(lock.field) || (lock.weight != Weight::Firm && old.is_externally_managed()) {
             continue;
         }
-        let (written, was, now) = (now, (lock.normalize)(was), (lock.normalize)(now));
-        if !cidr::are_equal(&was, &now)
-            && (lock.when.holds)(&Edit { stored: old, block: old_block, was: &was, now: &now })
-        {
-            reported = Some(lock.field);
-            let change = match lock.weight {
-                Weight::Advice => format!("changes from {was} to {now}"),
-                _ if now.is_null() && !written.is_map() => cannot_be(&was, written),
-                _ => cannot_be(&was, &now),
-            };
-            let text = format!("{change}: {}. {}", lock.why, lock.way_out);
-            let Lock { weight, has_unoffered_override, .. } = *lock;
-            report(Finding { weight, has_unoffered_override, ..Finding::at(block.path.join(lock.field), text) });
+        let [was, now] = written.map(lock.normalize);
+        let edit = Edit { stored: old, block: old_block, was: &was, now: &now };
+        if cidr::are_equal(&was, &now) || !(lock.when.holds)(&edit) {
+            continue;
         }
+        match why_not_excepted(facts, lock.unless, &edit, written, new) {
+            Ok(None) => {}
+            Ok(Some(reason)) => {
+                reported = Some(lock.field);
+                let text = format!("{}: {}.{reason} {}", describe(lock, &edit, written), lock.why, lock.way_out);
+                let Lock { weight, has_unoffered_override, .. } = *lock;
+                report(Finding { weight, has_unoffered_override, ..Finding::at(block.path.join(lock.field), text) });
+            }
+            Err(unknown) => asked = Err(unknown),
+        }
+    }
+    asked
+}
+
+/// `None` if the lock's exception lets the change through. Else what there is to add to the refusal.
+fn why_not_excepted(
+    facts: &Facts,
+    unless: Unless,
+    edit: &Edit<'_>,
+    written: [&Json; 2],
+    new: &Object,
+) -> Asked<Option<String>> {
+    Ok(match unless {
+        Unless::Nothing => Some(String::new()),
+        Unless::Requested(is_excepted) => (!is_excepted(edit, new)).then(String::new),
+        Unless::SameAccount => identities::account_difference(facts, written.map(Reference::identity))?,
+        Unless::Unused => {
+            let mut users = identities::direct_users(facts, edit.stored)?;
+            users.retain(|user| user.is_built());
+            let names = first_few(users.iter().map(ToString::to_string), users.len());
+            (!users.is_empty()).then(|| format!(" It is in use by {names}."))
+        }
+    })
+}
+
+fn describe(lock: &Lock, Edit { was, now, .. }: &Edit<'_>, [_, written]: [&Json; 2]) -> String {
+    match lock.weight {
+        Weight::Advice => format!("changes from {was} to {now}"),
+        _ if now.is_null() && !written.is_map() => cannot_be(was, written),
+        _ => cannot_be(was, now),
     }
 }
 

@@ -1,16 +1,18 @@
+use std::collections::HashMap;
+
 use super::delivery::{self, Owner};
-use super::{Case, Rule, protected};
+use super::{AllowedNamespaces, Case, Rule, identities, protected};
 use crate::internal::change::{Action, Operation};
 use crate::internal::facts::{Asked, Facts, Query, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
 use crate::internal::object::{Kind, Object};
 use crate::internal::rule_id;
-use crate::internal::text::FEW;
+use crate::internal::text::{FEW, first_few};
 
 pub static RULE: Rule = Rule {
     id: rule_id::IN_USE,
-    summary: "Refuses to delete a machine template or an AWS identity that something still names.",
+    summary: "Refuses to take a machine template or an AWS identity from what still names it.",
     doc: "\
 An AWSMachineTemplate is in use while a KubeadmControlPlane, MachineDeployment or ClusterClass names it, or a
 MachineSet with replicas and no MachineDeployment. Users that are terminating, or whose Cluster is, do not count.
@@ -27,10 +29,16 @@ template and all its users have one owner, that owner's account deletes, and the
 the keep mark of each tool that owns it.
 
 An AWS identity is in use while an AWSCluster, an AWSManagedControlPlane or another identity names it. Terminating
-users do count: CAPA needs the identity until they are gone.",
+users do count: CAPA needs the identity until they are gone.
+
+An edit of a role or static identity's `allowedNamespaces` is refused if the old value allows the namespace of such
+a user and the new one does not. That includes the users of each role that is assumed from it, through any chain of
+`sourceIdentityRef`. Absent, the field allows none; `{}` allows all; else it allows those in `list` and those that
+match a `selector` with a term, so `list: []` allows none. Edits of a Namespace's labels are not judged.",
     hooks: &[
         (Operation::Delete, kinds_where!(|kind| matches!(kind.role, Role::Template))),
         (Operation::Delete, kinds_where!(|kind| matches!(kind.role, Role::Identity))),
+        (Operation::Update, kinds_where!(|kind| kind.allowed_namespaces.is_some())),
     ],
     reads: &[
         kinds::CLUSTER.kind,
@@ -41,6 +49,7 @@ users do count: CAPA needs the identity until they are gone.",
         kinds::AWS_CLUSTER.kind,
         kinds::AWS_MANAGED_CONTROL_PLANE.kind,
         kinds::ROLE_IDENTITY.kind,
+        kinds::NAMESPACE.kind,
     ],
     change: Some(judge),
     ..Rule::BASE
@@ -54,12 +63,39 @@ const IDENTITY_USERS: &[&Kind] = kinds_where!(|kind| kind.identity.is_some());
 const BATCH: usize = 16;
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
-    let Action::Delete(object, _) = case.change.action else { return Ok(()) };
-    match object.role() {
-        Role::Template => judge_template(case, object, report),
-        Role::Identity => judge_identity(case.facts, object, report),
+    match (case.change.action, case.change.object().role()) {
+        (Action::Delete(template, _), Role::Template) => judge_template(case, template, report),
+        (Action::Delete(identity, _), Role::Identity) => judge_identity(case.facts, identity, report),
+        (Action::Update { old, new }, _) => judge_allowed_namespaces(case.facts, old, new, report),
         _ => Ok(()),
     }
+}
+
+fn judge_allowed_namespaces(facts: &Facts, old: &Object, new: &Object, report: Report<'_>) -> Asked {
+    let Some(field) = old.record().allowed_namespaces.filter(|field| old.field(field) != new.field(field)) else {
+        return Ok(());
+    };
+    let [was, now] = [old, new].map(|identity| AllowedNamespaces::read(identity.field(field)));
+    if was.is_none() || matches!(now, AllowedNamespaces::All) {
+        return Ok(());
+    }
+    let mut users = identities::all_users(facts, old)?;
+    let needs_labels = !users.is_empty() && (was.has_selector() || now.has_selector());
+    let namespaces = facts.all_of(needs_labels.then(|| Query::all(kinds::NAMESPACE.kind, "").metadata()))?;
+    let namespaces: HashMap<_, _> = namespaces.into_iter().map(|namespace| (namespace.name(), namespace)).collect();
+    users.retain(|user| {
+        let (name, namespace) = (user.namespace(), namespaces.get(user.namespace()).copied());
+        (was.allows(name, namespace), now.allows(name, namespace)) == (Some(true), Some(false))
+    });
+    if !users.is_empty() {
+        let text = format!(
+            "would shut out {}, and CAPA could then not reach AWS for them, not even to delete a cluster. Keep their \
+             namespaces in its list; left out, this field allows none.",
+            first_few(users.iter().map(ToString::to_string), users.len())
+        );
+        report(Finding::at(field, text));
+    }
+    Ok(())
 }
 
 fn judge_identity(facts: &Facts, identity: &Object, report: Report<'_>) -> Asked {

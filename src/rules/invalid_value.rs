@@ -5,7 +5,7 @@ use crate::internal::change::Operation;
 use crate::internal::facts::Asked;
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds;
-use crate::internal::kinds::record::Network;
+use crate::internal::kinds::record::{EksName, Network};
 use crate::internal::object::{Object, Path, Step, cidr, marks, path};
 use crate::internal::rule_id;
 use crate::internal::text::{nearest, quoted};
@@ -14,14 +14,21 @@ pub static RULE: Rule = Rule {
     id: rule_id::INVALID_VALUE,
     summary: "Refuses values that no release of Cluster API or CAPA can accept or finish with.",
     doc: "\
-- A CIDR that does not parse: of the VPC, a subnet, the bastion, an ingress or node port rule, pods or services.
+- A CIDR that does not parse: of the VPC, a subnet, the bastion, an ingress or node port rule, pods or services,
+  and an AWSManagedControlPlane's `secondaryCidrBlock` and `endpointAccess.publicCIDRs`.
 - A Cluster name of over 63 characters, which cannot be a label value.
 - An `aws.cluster.x-k8s.io/external-resource-gc` that is no Go boolean, or an unknown task in
   `aws.cluster.x-k8s.io/external-resource-tasks-gc`. An empty task list draws a warning.
 - Both load balancers with one name, or two v1beta2 subnets with one id.
+- An `eksClusterName` of over 100 characters, an `eksNodegroupName` of over 63, or one that does not match
+  `^[0-9A-Za-z][0-9A-Za-z_-]*$`.
+- `endpointAccess.public: false` without `private: true`.
+- A node group's `scaling` with only one of `minSize` and `maxSize`, with `minSize` below 0 or above `maxSize`, or
+  with `maxSize` below 1; `remoteAccess` beside `awsLaunchTemplate`; `amiType: CUSTOM` without it.
+- An AWSMachinePool's `minSize` above its `maxSize`. A MachinePool's replicas are compared with neither.
 
-A new label or annotation key under `capi-guard.dev/` that neither the guard nor the policy uses draws a warning
-with the nearest known key.
+On a Cluster, AWSCluster or AWSMachineTemplate, a new label or annotation key under `capi-guard.dev/` that neither
+the guard nor the policy uses draws a warning with the nearest known key.
 
 Upstream's other checks change from release to release, so they stay its own; `check --live` shows them.",
     hooks: &[(Operation::Create, kinds::GUARDED), (Operation::Update, kinds::GUARDED)],
@@ -32,11 +39,14 @@ Upstream's other checks change from release to release, so they stay its own; `c
 
 fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
     let record = object.record();
-    for field in record.cidr_fields {
+    for field in record.cidr_fields.iter().copied().flatten() {
         check_cidrs(field, object, report);
     }
     for check in record.value_checks {
         check(object, report);
+    }
+    if let Some(name) = record.eks_name {
+        check_eks_name(name, object, report);
     }
     if let Some(network) = record.network.filter(|_| !object.is_v1beta1()) {
         check_subnet_ids(network, object, report);
@@ -59,6 +69,20 @@ fn check_cidrs(field: &Path, object: &Object, report: Report<'_>) {
     });
 }
 
+fn check_eks_name(EksName { field, longest, .. }: EksName, object: &Object, report: Report<'_>) {
+    let name = object.field(field).text();
+    let is_allowed =
+        |(position, byte): (usize, u8)| byte.is_ascii_alphanumeric() || (position > 0 && b"-_".contains(&byte));
+    if name.len() > longest || !name.bytes().enumerate().all(is_allowed) {
+        let text = format!(
+            "{} is no name that EKS takes. Use at most {longest} letters, digits, hyphens and underscores, and start with a \
+             letter or a digit.",
+            quoted(name)
+        );
+        report(Finding::at(field, text).with_fingerprint(field, name));
+    }
+}
+
 fn check_subnet_ids(network: &Network, object: &Object, report: Report<'_>) {
     let mut seen = HashSet::new();
     for subnet in network.subnets_of(object) {
@@ -76,7 +100,7 @@ fn check_subnet_ids(network: &Network, object: &Object, report: Report<'_>) {
 /// A mistyped mark protects nothing, and nothing else would say so.
 fn warn_of_unknown_keys(case: &Case<'_>, report: Report<'_>) -> Asked {
     const MAPS: [&Path; 2] = [path!(metadata.labels), path!(metadata.annotations)];
-    let Some(new) = case.change.requested() else { return Ok(()) };
+    let Some(new) = case.change.requested().filter(|new| new.record().has_keys_checked) else { return Ok(()) };
     let is_stored =
         |key| case.change.stored().is_some_and(|old| MAPS.iter().any(|map| old.field(map).entry(key).is_some()));
     let known = || {

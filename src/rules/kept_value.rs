@@ -6,7 +6,7 @@ use crate::internal::change::Operation;
 use crate::internal::facts::Asked;
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::kinds_where;
-use crate::internal::kinds::record::Network;
+use crate::internal::kinds::record::{EksName, Network};
 use crate::internal::object::subnet::{self, Subnet};
 use crate::internal::object::{Json, Kind, Object, Path};
 use crate::internal::rule_id;
@@ -23,16 +23,21 @@ the stored value of:
 - Each matched subnet's `id`, `resourceID`, `routeTableId`, `natGatewayId`, zone, zone details, CIDRs and tags; and
   `isPublic: true` where the entry gives no CIDR or the VPC is the user's own, even over the `false` that Go
   clients always send.
+- The same of an AWSManagedControlPlane once it is built, as `immutable-field` defines that, and its `roleName` once
+  it is provisioned. A node group's `roleName`, but never its `providerIDList`, which CAPA empties at zero nodes.
+- `eksClusterName` and `eksNodegroupName`. Here the generated `NAMESPACE_NAME` counts as blank, since CAPA's
+  defaulter may have put it there first.
 - A provisioned Cluster's endpoint, and both references of a Cluster with a topology.
 
-It never replaces a stated value, and never gives two subnets one id. Where it does not run (off, at `warn`,
+It replaces no other stated value, and never gives two subnets one id. Where it does not run (off, at `warn`,
 overridden, or with `--validating-only`), `immutable-field` and `provisioned-subnet` refuse a blanked lock.",
     hooks: &[(Operation::Update, KINDS)],
     repair: Some(repair),
     ..Rule::BASE
 };
 
-const KINDS: &[&Kind] = kinds_where!(|kind| kind.is_guarded && kind.network.is_some(), |kind| !kind.kept.is_empty());
+const KINDS: &[&Kind] =
+    kinds_where!(|kind| kind.network.is_some(), |kind| !kind.kept.is_empty() || kind.eks_name.is_some());
 const SUBNET_DETAILS: [&str; 10] = [
     "id",
     "resourceID",
@@ -49,21 +54,24 @@ const SUBNET_DETAILS: [&str; 10] = [
 fn repair(case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
     let Some(old) = case.change.stored() else { return Ok(()) };
     let record = old.record();
-    let mut restored = Vec::new();
+    let mut restored = Vec::from_iter(record.eks_name.and_then(|name| restore_eks_name(name, old, draft)));
     for kept in record.kept {
         if (kept.when)(old, draft) {
             restored.extend(kept.fields.iter().filter_map(|field| restore(field, old, draft)));
         }
     }
-    restored.extend(record.network.and_then(|network| restore_subnets(network, old, draft)));
+    restored.extend(
+        record.network.filter(|network| network.is_held(old)).and_then(|network| restore_subnets(network, old, draft)),
+    );
 
     let mut restored = restored.into_iter();
     if let Some(first) = restored.next() {
         let others: Vec<_> = restored.map(|finding| finding.place()).collect();
         let others =
             if others.is_empty() { String::new() } else { format!(" The same goes for {}.", others.join(", ")) };
+        let note = &first.text;
         let text = format!(
-            "is blank in this request, so the stored value is kept.{others} Take blank fields out of the manifest, \
+            "is blank in this request, so the stored value is kept.{note}{others} Take blank fields out of the manifest, \
              or give them the stored values."
         );
         report(Finding { text, weight: Weight::Repair, ..first });
@@ -76,6 +84,15 @@ fn restore(field: &Path, old: &Object, draft: &mut Cow<'_, Object>) -> Option<Fi
     let stored = old.field(field);
     let is_blanked = !stored.is_blank() && draft.field(field).is_blank();
     (is_blanked && draft.to_mut().json.set_field(field, stored.clone())).then(|| Finding::at(field, ""))
+}
+
+fn restore_eks_name(name: EksName, old: &Object, draft: &mut Cow<'_, Object>) -> Option<Finding> {
+    let (stored, requested) = (old.field(name.field), draft.field(name.field));
+    if stored == requested || stored.is_blank() || !name.could_be_generated(requested.text(), old) {
+        return restore(name.field, old, draft);
+    }
+    let note = " The generated name counts as blank, since CAPA's defaulter fills it in.";
+    draft.to_mut().json.set_field(name.field, stored.clone()).then(|| Finding::at(name.field, note))
 }
 
 fn restore_subnets(network: &Network, old: &Object, draft: &mut Cow<'_, Object>) -> Option<Finding> {

@@ -3,10 +3,12 @@
 //! A rule says only what is wrong. Exemptions, modes, overrides and "only what got worse" belong to
 //! the engine.
 
+mod allowed_namespaces;
 mod delete_order;
 mod delivery;
 mod finalizer_removal;
 mod holds_clusters;
+mod identities;
 mod immutable_field;
 mod immutable_template;
 mod in_use;
@@ -20,6 +22,7 @@ mod required_annotation;
 mod rule;
 mod unsafe_delete;
 
+pub use allowed_namespaces::AllowedNamespaces;
 pub use rule::{Case, Rule, StateCheck, Unchecked};
 
 pub const ALL: &[&Rule] = &[

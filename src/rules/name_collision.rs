@@ -1,9 +1,9 @@
 use super::{Case, Rule, Unchecked};
 use crate::internal::change::{Action, Operation};
-use crate::internal::facts::{Asked, Facts, Query, together};
+use crate::internal::facts::{Asked, Facts, Query, Select, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
-use crate::internal::object::{Object, marks, path};
+use crate::internal::object::{Object, Reference, marks, path};
 use crate::internal::rule_id;
 use crate::internal::text::quoted;
 
@@ -16,11 +16,16 @@ them. When a Cluster, or the AWSCluster that it names, is created while another 
 name on AWS, the request is refused if both AWSClusters have the same region and identity, admitted if the
 regions differ, and otherwise admitted with a warning. If the lookup fails, that is a warning too.
 
+On EKS the AWSManagedControlPlane stands in for the AWSCluster. With one on either side, the refusal is a warning if
+a side brings a VPC of its own that the other does not use. CAPA finds the EKS cluster itself by `eksClusterName`,
+so a new control plane is judged in the same way against each other one of that name, in any namespace. A blank
+name means the generated one.
+
 A restore that creates a provisioned Cluster unpaused draws a warning, since another management cluster may still
 run it. A restore is known by `velero.io/restore-name`, or by Cluster API's finalizer on a new Cluster.",
     hooks: &[(
         Operation::Create,
-        kinds_where!(|kind| matches!(kind.role, Role::Cluster), |kind| kind.is_guarded && kind.network.is_some()),
+        kinds_where!(|kind| matches!(kind.role, Role::Cluster), |kind| kind.network.is_some()),
     )],
     reads: &[kinds::CLUSTER.kind, kinds::AWS_CLUSTER.kind, kinds::AWS_MANAGED_CONTROL_PLANE.kind],
     change: Some(judge),
@@ -37,11 +42,35 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
         let undecided = new.infrastructure_ref().is_none() && !new.field(path!(spec.topology)).is_blank();
         return if undecided || is_on_aws(new) { compare(case.facts, new, None, report) } else { Ok(()) };
     }
+    let by_eks_name = compare_eks_names(case.facts, new, report);
     let clusters = match case.facts.likely_cluster(new)? {
         Some(cluster) => vec![cluster],
         None => case.facts.clusters_naming(new)?,
     };
-    together(clusters.into_iter().map(|cluster| compare(case.facts, cluster, Some(new), report))).map(drop)
+    let stands_for = |cluster: &&Object| account_holder_of(cluster) == Some(new.reference());
+    together(clusters.into_iter().filter(stands_for).map(|cluster| compare(case.facts, cluster, Some(new), report)))?;
+    by_eks_name
+}
+
+fn compare_eks_names(facts: &Facts, new: &Object, report: Report<'_>) -> Asked {
+    let Some((name, cluster)) = new.record().eks_name.zip(new.eks_cluster()) else { return Ok(()) };
+    let shown = quoted(&cluster.name);
+    let harm = "CAPA finds the EKS cluster by that name alone, so either would take over and delete the other's";
+    for other in facts.all_of([Query::new(&new.kind, "", Select::Naming(cluster))])? {
+        let (text, weight) = match Place::of(new, other) {
+            _ if (other.namespace(), other.name()) == (new.namespace(), new.name()) => continue,
+            Place::Apart => continue,
+            Place::Same => {
+                (format!("in the same region and with the same identity. {harm}. Choose another"), Weight::Liftable)
+            }
+            Place::Unknown => (
+                format!("too. {harm} if they are in one account and region. Make sure that they are not"),
+                Weight::Advice,
+            ),
+        };
+        report(Finding::at(name.field, format!("{shown} is the name of {other} {text}.")).with_weight(weight));
+    }
+    Ok(())
 }
 
 fn warn_of_unpaused_restore(cluster: &Object, report: Report<'_>) {
@@ -71,10 +100,16 @@ fn compare(facts: &Facts, cluster: &Object, created: Option<&Object>, report: Re
         created.and_then(|created| created.record().network).map_or(path!(metadata.name), |network| network.region);
     for (other, theirs) in same_named.into_iter().zip(theirs) {
         let harm = "CAPA finds its AWS resources by the Cluster's name, so the two would share and delete each other's";
-        let both = ours.zip(theirs).filter(|(ours, theirs)| !region(ours).is_empty() && !region(theirs).is_empty());
-        match both {
-            Some((ours, theirs)) if region(ours) != region(theirs) => {}
-            Some((ours, theirs)) if is_same_account(ours, theirs) => {
+        match ours.zip(theirs).map(|(ours, theirs)| (Place::of(ours, theirs), ours, theirs)) {
+            Some((Place::Apart, ..)) => {}
+            Some((Place::Same, ours, theirs)) if are_on_separate_vpcs(ours, theirs) => {
+                let text = format!(
+                    "{other} has the same name, identity and region, though another VPC. CAPA finds some of its AWS \
+                     resources by the Cluster's name alone. Prefer another name."
+                );
+                report(Finding::at(field, text).with_weight(Weight::Advice));
+            }
+            Some((Place::Same, ours, _)) => {
                 let region = quoted(region(ours));
                 let text = format!(
                     "{other} has the same name, identity and region ({region}). {harm}. Give this Cluster another name."
@@ -93,20 +128,45 @@ fn compare(facts: &Facts, cluster: &Object, created: Option<&Object>, report: Re
 }
 
 fn is_on_aws(cluster: &Object) -> bool {
-    cluster.infrastructure_ref().is_some_and(|reference| reference.record().is_aws_infrastructure)
+    cluster.references().any(|reference| reference.record().is_aws_infrastructure)
 }
 
-/// The object that holds the Cluster's region and identity.
+/// What holds the Cluster's region and identity. The control plane comes last, and counts if both do.
+fn account_holder_of(cluster: &Object) -> Option<Reference> {
+    cluster.references().filter(|reference| reference.record().network.is_some()).last()
+}
+
 fn account_holder<'a>(facts: &'a Facts, cluster: &Object) -> Asked<Option<&'a Object>> {
-    let holder = cluster.references().find(|reference| reference.record().network.is_some());
-    holder.map_or(Ok(None), |holder| facts.get(Query::target(&holder, cluster.namespace())))
+    account_holder_of(cluster).map_or(Ok(None), |holder| facts.get(Query::target(&holder, cluster.namespace())))
 }
 
 fn region(holder: &Object) -> &str {
     holder.record().network.map_or("", |network| network.region_of(holder))
 }
 
-fn is_same_account(ours: &Object, theirs: &Object) -> bool {
-    [ours, theirs].iter().all(|holder| holder.role() == Role::Infrastructure)
-        && ours.identity_ref() == theirs.identity_ref()
+/// Whether two clusters are in one account and region.
+enum Place {
+    Same,
+    Apart,
+    Unknown,
+}
+
+impl Place {
+    fn of(ours: &Object, theirs: &Object) -> Self {
+        match (region(ours), region(theirs)) {
+            ("", _) | (_, "") => Self::Unknown,
+            (our_region, their_region) if our_region != their_region => Self::Apart,
+            _ if ours.identity_ref() == theirs.identity_ref() => Self::Same,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// An EKS cluster has a name of its own, so what it would share with its namesake is mostly the VPC.
+fn are_on_separate_vpcs(ours: &Object, theirs: &Object) -> bool {
+    let sides = [ours, theirs];
+    let [our_vpc, their_vpc] = sides.map(|side| side.record().network?.vpc_id_of(side));
+    sides.iter().any(|side| side.record().eks_name.is_some())
+        && sides.iter().any(|side| side.record().network.is_some_and(|network| network.is_users_own_vpc(side)))
+        && our_vpc != their_vpc
 }

@@ -3,7 +3,8 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::{Case, Rule};
-use crate::internal::change::Operation;
+use crate::internal::change::{Action, Operation};
+use crate::internal::facts::Asked;
 use crate::internal::finding::{Finding, Report};
 use crate::internal::kinds::kinds_where;
 use crate::internal::kinds::record::Network;
@@ -21,14 +22,19 @@ pub static RULE: Rule = Rule {
 - Subnets that overlap, in IPv4 or IPv6.
 - In a VPC that CAPA is to create (no id, no IPAM pool): a subnet outside the VPC's ranges, which default to
   10.0.0.0/16, and an IPv4 prefix outside /16 to /28.
-- A pod range and a service range that overlap.",
+- A pod range and a service range that overlap.
+
+An AWSManagedControlPlane's `secondaryCidrBlock` is one of the VPC's ranges. Without one, a new control plane must
+also reach the two zones that EKS needs. It is refused with exactly one subnet; with no subnets, no `vpc.id` and
+`availabilityZoneUsageLimit: 1`; and with subnets whose zones are all stated and fewer than two, which only warns if
+there is a `vpc.id`. With `restrictPrivateSubnets` and no `vpc.id`, only private subnets count.",
     hooks: &[(Operation::Create, KINDS), (Operation::Update, KINDS)],
     state: Some(judge),
+    change: Some(judge_create),
     ..Rule::BASE
 };
 
-const KINDS: &[&Kind] =
-    kinds_where!(|kind| kind.is_guarded && (kind.network.is_some() || kind.cluster_network.is_some()));
+const KINDS: &[&Kind] = kinds_where!(|kind| kind.network.is_some() || kind.cluster_network.is_some());
 const DEFAULT_VPC_RANGE: &str = "10.0.0.0/16";
 
 /// A range that parses, and the subnet that has it.
@@ -49,6 +55,13 @@ fn judge(case: &Case<'_>, object: &Object, report: Report<'_>) {
     }
 }
 
+fn judge_create(case: &Case<'_>, report: Report<'_>) -> Asked {
+    if let Action::Create(new) = case.change.action {
+        new.record().new_layout_checks.iter().for_each(|check| check(new, report));
+    }
+    Ok(())
+}
+
 fn aws_network(case: &Case<'_>, network: &Network, object: &Object, report: Report<'_>) {
     let subnets = network.subnets_of(object);
     let blocks: Vec<_> = subnets
@@ -61,7 +74,8 @@ fn aws_network(case: &Case<'_>, network: &Network, object: &Object, report: Repo
     zones(network, network.region_of(object), &subnets, report);
     overlaps(network, &blocks, report);
     // A VPC whose id the request blanks exists all the same.
-    let exists = network.vpc_id_of(object).or_else(|| network.vpc_id_of(case.change.stored()?)).is_some();
+    let exists =
+        network.vpc_id_of(object).is_some() || case.change.stored().is_some_and(|old| network.has_held_vpc(old));
     if !exists && object.field(network.vpc).get("ipamPool").is_null() {
         new_vpc(network, object, &blocks, report);
     }
@@ -125,6 +139,10 @@ fn new_vpc(network: &Network, object: &Object, blocks: &[Block<'_>], report: Rep
             report,
         );
         ipv4.extend(Some(range).filter(|range| !range.is_empty()));
+    }
+    if let Some(field) = network.secondary_range.filter(|field| !object.field(field).text().is_empty()) {
+        prefix_length("vpc", object.field(field).text(), || field.clone(), report);
+        ipv4.push(object.field(field).text());
     }
     for block in blocks {
         prefix_length("subnet", block.text, || network.subnet_field(block.subnet, block.key), report);

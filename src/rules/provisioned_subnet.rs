@@ -20,8 +20,10 @@ compared.
 
 Entries are matched one to one by `resourceID`, then `id`, then CIDR, and never by position. Adding and
 reordering are admitted, and so is leaving a detail out. A blanked AWS id is refused where `kept-value` does
-not put it back.",
-    hooks: &[(Operation::Update, kinds_where!(|kind| kind.is_guarded && kind.network.is_some()))],
+not put it back.
+
+An AWSManagedControlPlane gets this rule once it is built, as `immutable-field` defines that.",
+    hooks: &[(Operation::Update, kinds_where!(|kind| kind.network.is_some()))],
     change: Some(judge),
     ..Rule::BASE
 };
@@ -30,7 +32,7 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
     let Some(network) = old.record().network else { return Ok(()) };
     let (was, now) = (old.field(network.subnets), new.field(network.subnets));
-    if was == now {
+    if was == now || !network.is_held(old) {
         return Ok(());
     }
     let is_users_own = network.is_users_own_vpc(old);

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use testbed::fixtures::{Edit, Fixture, collection_of};
-use testbed::{CAPA, Crds, eventually, read};
+use testbed::fixtures::{Edit, Fixture, placed};
+use testbed::{Crds, eventually, read};
 
 use crate::apply::provision;
-use crate::{guarded_example, start};
+use crate::{guarded_example, start, store};
 
 /// Each finding's rule and field, and whether it refuses.
 type Findings = BTreeSet<(bool, String, String)>;
@@ -38,16 +38,10 @@ fn it_agrees_with_a_real_apply_on_every_fixture() {
     let cluster = start(Crds::Own);
     let _guard = cluster.guard("rules: {name-collision: off}");
     cluster.write("policy.yaml", "rules: {name-collision: off}");
-    let controller = cluster.api(CAPA);
     for (index, fixture) in Fixture::all().iter().enumerate() {
         let namespace = format!("n{index}");
-        let placed = |object: Value| object.with(&format!("metadata: {{namespace: {namespace}}}"));
-        controller.call("POST", "/api/v1/namespaces", &serde_json::json!({"metadata": {"name": namespace}})).ok();
-        if let Some(old) = fixture.old().map(placed) {
-            let applied = old.annotated("kubectl.kubernetes.io/last-applied-configuration", &old.to_string());
-            controller.call("POST", &collection_of(&old), &applied).ok();
-        }
-        cluster.write("m.json", &placed(fixture.requested()).to_string());
+        store(&cluster, &namespace, &Vec::from_iter(fixture.others().into_iter().chain(fixture.old())));
+        cluster.write("m.json", &placed(&fixture.requested(), &namespace).to_string());
         let checked = cluster.sh("capi-guard check --live -o json --policy policy.yaml -f m.json");
         let applied = cluster.sh("kubectl apply --validate=false -f m.json");
         let context = format!("{}: {}", fixture.case, applied.text());

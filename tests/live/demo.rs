@@ -11,7 +11,11 @@ fn it_prints_what_the_readme_shows_and_leaves_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let mut demo = Command::new(repo("scripts/demo"));
     demo.env("TMPDIR", scratch.path()).env("KUBECONFIG", scratch.path().join("kubeconfig"));
-    let output = Output::of(&mut demo, "").ok().says("[capi-guard/required-annotation]").stdout;
+    let output = Output::of(&mut demo, "").ok().says("[capi-guard/required-annotation]");
+    let output = output
+        .says("demo-eks-control-plane: spec.network.vpc.id: is blank")
+        .says("\nspec.instanceType: cannot be")
+        .stdout;
     for block in blocks("README.md", "", "console") {
         assert_shows(&output, &block);
     }

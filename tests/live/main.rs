@@ -6,6 +6,7 @@ mod chart;
 mod check;
 mod demo;
 mod doctor;
+mod eks;
 mod gitops;
 mod install;
 mod outage;
@@ -17,8 +18,10 @@ mod ways_out;
 
 use std::path::Path;
 
+use serde_json::{Value, json};
+use testbed::fixtures::{Edit, collection_of, placed};
 use testbed::stand_in::StandIn;
-use testbed::{Cluster, Crds, Guard, repo};
+use testbed::{CAPA, Cluster, Crds, Guard, repo};
 
 fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_capi-guard"))
@@ -47,6 +50,17 @@ fn guarded_example() -> (Cluster, Guard, StandIn) {
     let guard = cluster.guard("");
     let stand_in = run_example(&cluster, "default");
     (cluster, guard, stand_in)
+}
+
+/// A namespace of its own with these objects, made by a controller so that nothing is judged.
+fn store(cluster: &Cluster, namespace: &str, objects: &[Value]) {
+    let controller = cluster.api(CAPA);
+    controller.call("POST", "/api/v1/namespaces", &json!({"metadata": {"name": namespace}})).ok();
+    for object in objects {
+        let object = placed(object, namespace);
+        let applied = object.annotated("kubectl.kubernetes.io/last-applied-configuration", &object.to_string());
+        controller.call("POST", &collection_of(&object), &applied).ok();
+    }
 }
 
 /// A CRD with no schema.

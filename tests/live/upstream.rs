@@ -2,7 +2,7 @@
 
 use testbed::{Crds, shared};
 
-use crate::{apply, start};
+use crate::{apply, eks, start};
 
 #[test]
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
@@ -19,7 +19,7 @@ fn capas_templates_are_admitted_twice_with_no_warning() {
     let owners =
         cluster.sh(r"kubectl get clusters -A -o jsonpath='{.items[*].metadata.annotations.capi-guard\.dev/owner}'");
     assert_eq!(owners.ok().stdout, ["dev"; 8].join(" "));
-    cluster.sh("kubectl get awsclusters,awsmachinetemplates,clusters -A -o yaml >dump.yaml").ok();
+    cluster.sh("kubectl get awsclusters,awsmachinetemplates,awsmanagedcontrolplanes,awsmanagedmachinepools,clusters -A -o yaml >dump.yaml").ok();
     cluster.sh("capi-guard check -f templates --against dump.yaml").quiet().says("0 refusals, 0 warnings, 0 errors");
     cluster.sh("capi-guard doctor").quiet().says("0 warnings");
 
@@ -47,7 +47,7 @@ fn check_live_reports_the_schemas_refusals_once() {
         .says("<stdin>:5:38");
     check("regoin: eu-west-1").says(r#"unknown field "spec.regoin""#);
     cluster
-        .apply("{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster, metadata: {name: shop}}")
+        .apply("---\n{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster, metadata: {name: shop}}")
         .ok();
     // The API server places this refusal of a patch at a field that is none.
     check("regoin: eu-west-1")
@@ -66,4 +66,26 @@ fn a_retried_create_is_harmless() {
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
 fn forced_server_side_applies_settle() {
     apply::assert_forced_applies_settle_on_v1beta2(&start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"])));
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn accidents_on_eks_are_refused() {
+    eks::assert_accidents_are_refused(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"]));
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn kinds_whose_crds_are_not_installed_draw_no_error() {
+    let cluster = start(Crds::Upstream(["capi-v1.10.10", "capa-v1.5.5"]));
+    let _guard = cluster.guard("");
+    let role = |account: &str, allowed: &str| {
+        let spec = format!("{{roleARN: 'arn:aws:iam::{account}:role/capa', allowedNamespaces: {allowed}}}");
+        format!(
+            "---\n{{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AWSClusterRoleIdentity, metadata: {{name: a}}, spec: {spec}}}"
+        )
+    };
+    cluster.apply(&role("111122223333", "{}")).quiet();
+    cluster.apply(&role("444455556666", "{list: [lab]}")).quiet();
+    cluster.sh("capi-guard doctor").quiet().says("0 broken, 0 refused, 0 unchecked, 0 warnings");
 }

@@ -1,30 +1,15 @@
 //! Every command that a refusal suggests is run, and the request is repeated.
 
-use serde_json::{Value, json};
-use testbed::fixtures::{Edit, Fixture, object};
-use testbed::{CAPA, Cluster, Crds, Output};
+use serde_json::Value;
+use testbed::fixtures::{Edit, Fixture, object, placed};
+use testbed::{Crds, Output};
 
-use crate::start;
+use crate::{start, store};
 
 const POLICY: &str = "
 rules: {name-collision: off}
 protect: {selector: {matchLabels: {env: prod}}}
 annotations: [{key: example.com/gateway, before: delete, when: {labels: {network: []}}}]";
-
-/// A namespace of its own with these objects, made by a controller so that nothing is judged.
-fn store(cluster: &Cluster, namespace: &str, objects: &[Value]) {
-    let controller = cluster.api(CAPA);
-    controller.call("POST", "/api/v1/namespaces", &json!({"metadata": {"name": namespace}})).ok();
-    for object in objects {
-        let object = placed(object, namespace);
-        let applied = object.annotated("kubectl.kubernetes.io/last-applied-configuration", &object.to_string());
-        controller.call("POST", &testbed::fixtures::collection_of(&object), &applied).ok();
-    }
-}
-
-fn placed(object: &Value, namespace: &str) -> Value {
-    serde_json::from_str(&object.to_string().replace(r#""team""#, &format!(r#""{namespace}""#))).unwrap()
-}
 
 fn offered_override(refusal: &Output) -> Option<&str> {
     refusal.stderr.split_once("To override for an hour, run: ")?.1.lines().next()
@@ -38,7 +23,7 @@ fn after_each_fixtures_refusal() {
     let mut overridden = 0;
     for (index, fixture) in Fixture::all().iter().enumerate().filter(|(_, fixture)| !fixture.refused.is_empty()) {
         let namespace = format!("n{index}");
-        store(&cluster, &namespace, &Vec::from_iter(fixture.old()));
+        store(&cluster, &namespace, &Vec::from_iter(fixture.others().into_iter().chain(fixture.old())));
         let apply = |object: &Value| {
             cluster.sh_with("kubectl apply --validate=false -f -", &placed(object, &namespace).to_string())
         };

@@ -10,7 +10,7 @@ use capi_guard::object::Object;
 use capi_guard::policy::Policy;
 use capi_guard::serve::Review;
 use serde_json::Value;
-use testbed::fixtures::{Edit, review};
+use testbed::fixtures::{Edit, Fixture, review};
 use tokio::runtime::Runtime;
 
 pub const NOW: &str = "2030-01-01T12:00:00Z";
@@ -44,6 +44,11 @@ pub fn edit(old: &Value, patch: &str) -> Request {
 
 pub fn update(old: &Value, new: &Value) -> Request {
     Request { review: review(old, new), policy: Policy::built_in(), others: Ok(Vec::new()) }
+}
+
+pub fn of_fixture(fixture: &Fixture, in_version: fn(&Value) -> Value) -> Request {
+    let others = Ok(fixture.others().iter().map(in_version).collect());
+    Request { others, ..update(&in_version(&fixture.old().unwrap_or_default()), &in_version(&fixture.requested())) }
 }
 
 impl Request {

@@ -3,12 +3,12 @@
 use serde_json::Value;
 use testbed::fixtures::{Edit, Fixture};
 
-use crate::admission::{Answer, update};
+use crate::admission::{Answer, of_fixture};
 
 fn judge(fixture: &Fixture, in_version: fn(&Value) -> Value) -> Answer {
     // A changed region also leaves every zone outside it, which is another rule's business.
     let policy = if fixture.rule == "network-layout" { "" } else { "rules: {network-layout: off}" };
-    update(&in_version(&fixture.old().unwrap_or_default()), &in_version(&fixture.requested())).under(policy).validate()
+    of_fixture(fixture, in_version).under(policy).validate()
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod check_input;
 mod cli;
 mod deletes;
 mod delivery;
+mod eks;
 mod exemptions;
 mod fixtures;
 mod generated;

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, Fixture, object, with_subnets};
 
-use crate::admission::{create, delete, edit, update};
+use crate::admission::{create, delete, edit, of_fixture, update};
 
 #[test]
 fn of_creates_and_updates() {
     let shown = Fixture::all().into_iter().filter_map(|fixture| {
-        let text = update(&fixture.old().unwrap_or_default(), &fixture.requested()).send().text();
+        let text = of_fixture(&fixture, Value::clone).send().text();
         (!text.is_empty()).then(|| format!("# {}\n{text}\n", fixture.case))
     });
     insta::assert_snapshot!(shown.collect::<Vec<_>>().join("\n"));

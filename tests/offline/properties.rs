@@ -9,9 +9,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use testbed::fixtures::{Edit, Fixture, object};
+use testbed::fixtures::{Edit, Fixture, collection_of, object};
 
-use crate::admission::{Answer, create, delete, update};
+use crate::admission::{Answer, Request, create, delete, update};
 
 /// Lets the repair through, whatever else is wrong.
 const ONLY_REPAIRS: &str =
@@ -116,6 +116,31 @@ fn aws_cluster() -> impl Strategy<Value = Value> {
     })
 }
 
+/// An AWSCluster, or an AWSManagedControlPlane that is built or not, as `variant` says.
+fn as_variant(aws_cluster: &Value, variant: usize) -> Value {
+    let plane = "{apiVersion: controlplane.cluster.x-k8s.io/v1beta1, kind: AWSManagedControlPlane}";
+    let built = "spec: {controlPlaneEndpoint: {host: a, port: 1}}";
+    [plane, built].iter().take(variant).fold(aws_cluster.clone(), |object, patch| object.with(patch))
+}
+
+/// Two objects of one kind that has a network.
+fn networks() -> impl Strategy<Value = [Value; 2]> {
+    ([aws_cluster(), aws_cluster()], 0..3_usize).prop_map(|(pair, variant)| pair.map(|one| as_variant(&one, variant)))
+}
+
+#[test]
+fn the_fixtures_hold_an_update_of_every_kind_whose_updates_are_hooked() {
+    let updated: HashSet<_> =
+        Fixture::all().iter().filter_map(|fixture| Some(collection_of(&fixture.old()?))).collect();
+    let hooks = json!(capi_guard::registration::hooks());
+    let rules = hooks.as_array().unwrap().iter().flat_map(|hook| hook["rules"].as_array().unwrap());
+    let hooked = Vec::from_iter(rules.filter(|rule| rule["operations"].as_array().unwrap().contains(&json!("UPDATE"))));
+    assert_eq!(hooked.len(), updated.len());
+    for plural in hooked.iter().map(|rule| rule["resources"][0].as_str().unwrap()) {
+        assert!(updated.iter().any(|path| path.ends_with(&format!("/{plural}"))), "{plural}");
+    }
+}
+
 fn subnets_of(cluster: &mut Value) -> &mut Value {
     &mut cluster["spec"]["network"]["subnets"]
 }
@@ -134,7 +159,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn an_unchanged_update_passes([old, _] in damaged_pair(), network in aws_cluster()) {
+    fn an_unchanged_update_passes([old, _] in damaged_pair(), [network, _] in networks()) {
         for stored in [old, network] {
             update(&stored, &stored).without_api().send().admitted().stores(&stored);
         }
@@ -148,7 +173,28 @@ proptest! {
     }
 
     #[test]
-    fn warn_mode_warns_of_what_deny_does([old, new] in damaged_pair(), networks in [aws_cluster(), aws_cluster()]) {
+    fn a_terminating_object_can_be_edited([old, new] in damaged_pair()) {
+        let request = update(&old.terminating(), &new).under("rules: {finalizer-removal: off}");
+        request.without_api().send().admitted().stores(&new);
+    }
+
+    #[test]
+    fn no_refused_update_makes_a_tool_recreate_more_than_a_template([old, new] in damaged_pair()) {
+        for answer in [update(&old, &new).mutate(), update(&old, &new).validate()] {
+            let code = if old["kind"] == "AWSMachineTemplate" { 422 } else { 403 };
+            prop_assert!(answer.is_allowed() || answer.response["status"]["code"] == code);
+            answer.hides("is immutable").hides("immutable field");
+        }
+    }
+
+    #[test]
+    fn mutate_refuses_with_all_that_validate_would([old, new] in damaged_pair()) {
+        let [first, second] = [Request::mutate, Request::validate].map(|hook| hook(&update(&old, &new).under("rules: {kept-value: off, required-annotation: off}")));
+        prop_assert_eq!(first.message(), second.message());
+    }
+
+    #[test]
+    fn warn_mode_warns_of_what_deny_does([old, new] in damaged_pair(), networks in networks()) {
         // Filled annotations are left out, since deny says nothing of them.
         for request in [update(&old, &new), create(&new), update(&networks[0], &networks[1])] {
             let [denied, warned] = ["deny", "warn"].map(|mode| request.clone().under(&format!("{{mode: {mode}, annotations: []}}")).send());
@@ -173,7 +219,7 @@ proptest! {
     }
 
     #[test]
-    fn a_repair_fills_only_blanks_of_known_fields_in_one_pass(old in aws_cluster(), new in aws_cluster()) {
+    fn a_repair_fills_only_blanks_of_known_fields_in_one_pass([old, new] in networks()) {
         let repaired = update(&old, &new).under(ONLY_REPAIRS).mutate().object;
         for operation in json_patch::diff(&new, &repaired).iter() {
             let path = operation.path().as_str();
@@ -196,7 +242,7 @@ proptest! {
     }
 
     #[test]
-    fn reordering_subnets_never_changes_a_verdict(old in aws_cluster(), new in aws_cluster(), turns in [0..5_usize, 0..5]) {
+    fn reordering_subnets_never_changes_a_verdict([old, new] in networks(), turns in [0..5_usize, 0..5]) {
         let reordered = |cluster: &Value, turn: usize| {
             let mut cluster = cluster.clone();
             let subnets = subnets_of(&mut cluster).as_array_mut().unwrap();

@@ -63,8 +63,7 @@ pub async fn judge(checker: &mut Checker<'_>, plan: &Plan<'_>) {
 
 /// The schema's refusal, which no webhook gets to explain under server-side apply.
 fn subnets_without_id(plan: &Plan<'_>, repaired: &Object) -> Vec<Problem> {
-    let record = repaired.record();
-    let Some(network) = record.network.filter(|_| record.is_guarded && !repaired.is_v1beta1()) else {
+    let Some(network) = repaired.record().network.filter(|_| !repaired.is_v1beta1()) else {
         return Vec::new();
     };
     let written = network.subnets_of(&plan.manifest.object);

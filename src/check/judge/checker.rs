@@ -69,5 +69,10 @@ fn as_running(manifest: &Object) -> Object {
     if let Some(cluster) = object.cluster_name() {
         object.json.set_field(path!(metadata.labels[marks::CLUSTER_NAME]), cluster.as_str().into());
     }
+    if let Some(name) = object.record().eks_name.filter(|name| object.field(name.field).is_blank())
+        && let Some(generated) = name.generated_for(&object)
+    {
+        object.json.set_field(name.field, generated.as_str().into());
+    }
     object
 }

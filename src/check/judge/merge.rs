@@ -1,5 +1,6 @@
 //! What client-side `kubectl apply` sends for a custom resource, and what is stored then.
 
+use crate::internal::kinds::Role;
 use crate::internal::object::{Json, Map, NULL, Object, marks, path};
 
 /// What the API server writes into `metadata`, and a manifest made by `kubectl get` still has.
@@ -44,6 +45,10 @@ fn with_removals(earlier: &Json, manifest: &Json) -> Json {
 /// The stored object, if there is one, after a merge patch. Lists are replaced whole.
 pub fn patched(stored: Option<&Object>, patch: &Json) -> Object {
     let mut object = Object::new(merged(stored.map_or(&NULL, |stored| &stored.json), patch));
+    if object.role() == Role::Namespace {
+        let name = object.name().into();
+        object.json.set_field(path!(metadata.labels[marks::NAMESPACE_NAME]), name);
+    }
     // Stored as v1beta2 and written as v1beta1, a reference must not keep its old group.
     for field in object.record().references {
         if !patch.field(field).get("apiVersion").is_blank() {

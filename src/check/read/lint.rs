@@ -84,7 +84,7 @@ fn judged_fields(kind: &Kind, policy: &Policy) -> Vec<Path> {
         |field: &&Path| Path::from_iter(field.steps().iter().take_while(|step| **step != Step::Each).cloned());
     let mut fields = vec![path!(metadata.name).clone(), path!(metadata.namespace).clone()];
     fields.extend(record.locked_spec.map(|spec| spec.path.clone()));
-    fields.extend(record.cidr_fields.iter().map(up_to_list));
+    fields.extend(record.cidr_fields.iter().copied().flatten().map(up_to_list));
     let locked = record.locks.iter().flat_map(|table| table.fields()).map(|(field, _)| field);
     fields.extend(locked.filter(|field| !record.free_form.contains(&field)));
     fields.extend(policy.locked_fields(kind));

@@ -32,9 +32,11 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
 }
 
 fn concerns(rule: &Rule, object: &Object) -> bool {
-    if object.role() == Role::Cluster {
-        return rule.state.is_some() || rule.id == rule_id::NAME_COLLISION;
+    if rule.id == rule_id::NAME_COLLISION {
+        // Two Clusters of one name are reported on the Clusters, and not on their AWSClusters too.
+        return object.role() == Role::Cluster || object.eks_cluster().is_some();
     }
     // The topology controller made this one, and controllers need bring no annotations.
-    rule.state.is_some() && !(rule.id == rule_id::REQUIRED_ANNOTATION && object.label(marks::TOPOLOGY_OWNED).is_some())
+    let is_generated = object.role() != Role::Cluster && object.label(marks::TOPOLOGY_OWNED).is_some();
+    rule.state.is_some() && !(rule.id == rule_id::REQUIRED_ANNOTATION && is_generated)
 }

@@ -33,7 +33,7 @@ pub async fn examine(examiner: &mut Examiner<'_>, validating_only: bool) {
             }
             (Some(expected), Some(actual)) => match difference(&expected, &actual.json) {
                 Some(difference) => format!(
-                    "is not what this policy needs: {difference}. Give doctor the guard's --policy, or register again"
+                    "is out of date, or not what this policy needs: {difference}. Register again, or give doctor the guard's --policy"
                 ),
                 None => continue,
             },

@@ -13,13 +13,14 @@ use crate::internal::kinds::{self, Role, kinds_where};
 use crate::internal::object::{Json, Kind, Object, Path, path};
 use crate::internal::policy::RequiredAnnotation;
 use crate::internal::rule_id::REQUIRED_ANNOTATION;
+use crate::internal::rules::AllowedNamespaces;
 use crate::internal::text::{quoted, shell_word};
 
 /// A teardown with no visible obstacle counts as stuck after this long.
 const USUAL_TEARDOWN: SignedDuration = SignedDuration::from_mins(60);
 const MEMBERS: &[&Kind] = kinds_where!(|kind| matches!(
     kind.role,
-    Role::Pool | Role::MachineSet | Role::Machine | Role::MachineInfrastructure
+    Role::Pool | Role::PoolInfrastructure | Role::MachineSet | Role::Machine | Role::MachineInfrastructure
 ));
 
 /// Something that keeps the teardown from ending, and the command to go on with.
@@ -73,7 +74,7 @@ async fn obstacles(examiner: &mut Examiner<'_>, cluster: &Arc<Object>, parts: &[
     }
     found.extend(early_infrastructure(examiner, cluster, parts).await);
     for object in everything() {
-        found.extend(missing_identity(examiner, object).await);
+        found.extend(unusable_identity(examiner, object).await);
         found.extend(missing_annotations(examiner, object).await);
     }
     // A third party's finalizer is the obstacle once nothing else holds its object.
@@ -116,7 +117,7 @@ async fn early_infrastructure(
     Some(Obstacle(what, dependent.kubectl("describe")))
 }
 
-async fn missing_identity(examiner: &mut Examiner<'_>, object: &Object) -> Option<Obstacle> {
+async fn unusable_identity(examiner: &mut Examiner<'_>, object: &Object) -> Option<Obstacle> {
     let mut chain = vec![object.identity_ref()?];
     loop {
         let identity = chain.last()?;
@@ -125,6 +126,16 @@ async fn missing_identity(examiner: &mut Examiner<'_>, object: &Object) -> Optio
             let what = format!("{identity} is missing, and CAPA needs it to delete {object}. Create it again");
             return (!identity.record().is_recreated).then_some(Obstacle(what, next));
         };
+        if let Some(field) = found.record().allowed_namespaces {
+            let namespace = examiner.read(Query::named(kinds::NAMESPACE.kind, "", object.namespace())).await;
+            let namespace = namespace.as_ref().and_then(|found| found.first()).map(Arc::as_ref);
+            if AllowedNamespaces::read(found.field(field)).allows(object.namespace(), namespace) == Some(false) {
+                let what = format!(
+                    "{identity} does not allow the namespace of {object}, which CAPA needs it to delete. Add that to {field}"
+                );
+                return Some(Obstacle(what, found.kubectl("edit")));
+            }
+        }
         chain.push(found.identity_ref().filter(|source| !chain.contains(source))?);
     }
 }

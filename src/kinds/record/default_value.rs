@@ -29,7 +29,9 @@ impl Object {
     /// Fills in what would be there by the time the guard sees the object.
     pub(crate) fn apply_defaults(&mut self) {
         let is_v1beta1 = self.is_v1beta1();
-        for default in self.record().defaults.iter().filter(|default| default.is_in_v1beta1 || !is_v1beta1) {
+        for default in
+            self.record().defaults.iter().copied().flatten().filter(|default| default.is_in_v1beta1 || !is_v1beta1)
+        {
             if let Some(block @ Json::Map(_)) = self.json.field_mut(default.block)
                 && block.field(default.field).is_null()
             {
@@ -40,7 +42,7 @@ impl Object {
 
     /// Whether `value` is what a default would put into that field of this object.
     pub(crate) fn would_default_to(&self, field: &Path, value: &Json) -> bool {
-        self.record().defaults.iter().any(|default| {
+        self.record().defaults.iter().copied().flatten().any(|default| {
             field.steps().strip_prefix(default.block.steps()) == Some(default.field.steps())
                 && self.field(default.block).is_map()
                 && default.value() == *value

@@ -25,6 +25,7 @@ pub struct Lock {
     /// Brings equal values to one form.
     pub normalize: fn(&Json) -> Cow<'_, Json>,
     pub when: When,
+    pub unless: Unless,
     /// `Firm` where upstream enforces the lock too, so that an override could not help.
     pub weight: Weight,
     /// See the field of that name on a finding.
@@ -37,6 +38,17 @@ pub struct Lock {
 pub struct When {
     pub doc: &'static str,
     pub holds: fn(&Edit<'_>) -> bool,
+}
+
+/// What lets a change through all the same.
+#[derive(Clone, Copy)]
+pub enum Unless {
+    Nothing,
+    Requested(fn(&Edit<'_>, requested: &Object) -> bool),
+    /// The old and the new identity are roles of one AWS account.
+    SameAccount,
+    /// No built cluster has this identity.
+    Unused,
 }
 
 /// A locked field whose value differs.
@@ -55,6 +67,14 @@ pub const ALWAYS: When = When { doc: "always", holds: |_| true };
 pub const ONCE_SET: When = When { doc: "once set", holds: |edit| !edit.was.is_null() };
 pub const REMOVAL: When = When { doc: "cannot be removed", holds: |edit| edit.now.is_null() };
 pub const PROVISIONED: When = When { doc: "once provisioned", holds: |edit| edit.stored.is_provisioned() };
+pub const SET_AND_PROVISIONED: When =
+    When { doc: "once set and provisioned", holds: |edit| !edit.was.is_null() && edit.stored.is_provisioned() };
+
+impl Block {
+    pub const fn optional(path: &'static Path) -> Self {
+        Self { path, is_optional: true }
+    }
+}
 
 impl LockTable {
     pub const fn new(blocks: &'static [Block], locks: &'static [Lock]) -> Self {
@@ -70,11 +90,24 @@ impl LockTable {
 impl Lock {
     pub const fn new(field: &'static Path, when: When, weight: Weight, why: &'static str) -> Self {
         let way_out = "Set it back; another value needs a new cluster.";
-        Self { field, normalize: blank_as_null, when, weight, has_unoffered_override: false, why, way_out }
+        Self {
+            field,
+            normalize: blank_as_null,
+            when,
+            unless: Unless::Nothing,
+            weight,
+            has_unoffered_override: false,
+            why,
+            way_out,
+        }
     }
 
     pub const fn way_out(self, way_out: &'static str) -> Self {
         Self { way_out, ..self }
+    }
+
+    pub const fn unless(self, unless: Unless) -> Self {
+        Self { unless, ..self }
     }
 
     pub const fn compared_by(self, normalize: fn(&Json) -> Cow<'_, Json>) -> Self {

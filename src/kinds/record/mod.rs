@@ -1,11 +1,13 @@
 //! The shape of a kind's record.
 
 mod default_value;
+mod eks_name;
 pub mod lock;
 mod network;
 mod views;
 
 pub use default_value::DefaultValue;
+pub use eks_name::EksName;
 pub use network::Network;
 
 use crate::internal::finding::Report;
@@ -28,6 +30,11 @@ pub struct Record {
     /// The block with the pod and service ranges.
     pub cluster_network: Option<&'static Path>,
     pub endpoint: Option<&'static Path>,
+    pub eks_name: Option<EksName>,
+    /// An identity's ARN, which names its account.
+    pub role_arn: Option<&'static Path>,
+    /// Who may use an identity, if that can be edited.
+    pub allowed_namespaces: Option<&'static Path>,
 
     // Its life.
     pub is_provisioned: fn(&Object) -> bool,
@@ -42,15 +49,19 @@ pub struct Record {
     pub uses_templates: bool,
 
     // Its writes.
-    /// Whether creates and updates are judged, and a policy can name the kind. The rest counts only then.
-    pub is_guarded: bool,
-    pub defaults: &'static [DefaultValue],
     pub locks: &'static [LockTable],
+    /// Whether creates are judged too, and a policy can name the kind. The rest counts only then.
+    pub is_guarded: bool,
+    /// Whether an unknown key under `capi-guard.dev/` draws a warning.
+    pub has_keys_checked: bool,
+    pub defaults: &'static [&'static [DefaultValue]],
     pub locked_spec: Option<LockedSpec>,
     pub kept: &'static [Kept],
-    pub cidr_fields: &'static [&'static Path],
+    pub cidr_fields: &'static [&'static [&'static Path]],
     /// Further checks of `invalid-value`.
     pub value_checks: &'static [fn(&Object, Report<'_>)],
+    /// Further checks of `network-layout`, on create alone.
+    pub new_layout_checks: &'static [fn(&Object, Report<'_>)],
     /// Locked blocks whose contents no rule reads, so that `${...}` in them may be shell text.
     pub free_form: &'static [&'static Path],
     /// After a 422, `kubectl apply --force` and Flux delete the object and create it again.
@@ -97,8 +108,10 @@ pub struct Finalizer {
 pub enum Guarded {
     /// The object that `infrastructureRef` names, while that exists.
     Infrastructure,
-    /// The object's own VPC, once that has an id.
-    Vpc,
+    /// These things in the object's own VPC, once that has an id.
+    Vpc(&'static str),
+    /// These things, from the start.
+    Always(&'static str),
 }
 
 /// A template's spec, in which every leaf is locked.
@@ -127,19 +140,24 @@ impl Record {
         network: None,
         cluster_network: None,
         endpoint: None,
+        eks_name: None,
+        role_arn: None,
+        allowed_namespaces: None,
         is_provisioned: Object::has_endpoint,
         finalizer: None,
         is_aws_infrastructure: false,
         can_be_externally_managed: false,
         is_recreated: false,
         uses_templates: false,
-        is_guarded: false,
-        defaults: &[],
         locks: &[],
+        is_guarded: false,
+        has_keys_checked: false,
+        defaults: &[],
         locked_spec: None,
         kept: &[],
         cidr_fields: &[],
         value_checks: &[],
+        new_layout_checks: &[],
         free_form: &[],
         refused_update: Refusal::Forbidden,
     };

@@ -89,6 +89,16 @@ impl Object {
         references.into_iter().chain(self.identity_ref())
     }
 
+    /// The references, and what the spec names in AWS.
+    pub(crate) fn all_named(&self) -> impl Iterator<Item = Reference> {
+        self.references().chain(self.eks_cluster())
+    }
+
+    /// Whether CAPA has made something in the AWS account that this object reaches.
+    pub(crate) fn is_built(&self) -> bool {
+        self.record().network.is_some_and(|network| (network.is_built)(network, self))
+    }
+
     pub fn owners(&self) -> impl Iterator<Item = Reference> {
         self.metadata("ownerReferences").items().iter().filter_map(Reference::read)
     }

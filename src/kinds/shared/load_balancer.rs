@@ -13,7 +13,7 @@ pub const SECONDARY: &Path = path!(spec.secondaryControlPlaneLoadBalancer);
 
 pub const LOCKS: LockTable = LockTable {
     // Adding the secondary one is free, and its removal is a lock of the spec.
-    blocks: &[Block { path: PRIMARY, is_optional: false }, Block { path: SECONDARY, is_optional: true }],
+    blocks: &[Block { path: PRIMARY, is_optional: false }, Block::optional(SECONDARY)],
     title: "both load balancers'",
     locks: &[
         Lock::new(path!(scheme), ALWAYS, Firm, "AWS cannot change a load balancer's scheme").compared_by(scheme),

@@ -1,6 +1,10 @@
 //! Blocks of a spec that several kinds have, or that one kind has several times.
 
+pub mod eks_ratchets;
+pub mod eks_zones;
 pub mod endpoint;
 pub mod garbage_collection;
+pub mod instance_metadata;
 pub mod load_balancer;
 pub mod network;
+pub mod node_group_values;

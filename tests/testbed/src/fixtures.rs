@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const RULES: [&str; 5] =
-    ["immutable-field", "immutable-template", "provisioned-subnet", "invalid-value", "network-layout"];
+const RULES: [&str; 6] =
+    ["immutable-field", "immutable-template", "provisioned-subnet", "invalid-value", "network-layout", "in-use"];
 
 /// A request, and the fields that its file's rule refuses or warns of where nothing is repaired.
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +16,7 @@ pub struct Fixture {
     pub rule: &'static str,
     pub case: String,
     of: String,
+    among: Vec<Other>,
     stored: Value,
     create: Value,
     update: Value,
@@ -26,14 +27,34 @@ pub struct Fixture {
     pub says: String,
 }
 
+/// An object that a lookup can find.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Other {
+    of: String,
+    #[serde(default)]
+    with: Value,
+}
+
 impl Fixture {
+    /// Those of each `RULE.yaml` and `RULE.*.yaml`.
     pub fn all() -> Vec<Self> {
-        let of_rule = |rule| {
-            let listed: Vec<Self> =
-                serde_saphyr::from_str(&crate::read(&format!("tests/fixtures/{rule}.yaml"))).unwrap();
-            listed.into_iter().map(move |fixture| Self { rule, ..fixture })
-        };
-        RULES.into_iter().flat_map(of_rule).collect()
+        let entries = std::fs::read_dir(crate::repo("tests/fixtures")).unwrap();
+        let mut files = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+        files.sort_by_key(|file| (file.matches('.').count(), file.clone()));
+        let mut all = Vec::new();
+        for rule in RULES {
+            for file in files.iter().filter(|file| file.split('.').next() == Some(rule)) {
+                let listed: Vec<Self> =
+                    serde_saphyr::from_str(&crate::read(&format!("tests/fixtures/{file}"))).unwrap();
+                all.extend(listed.into_iter().map(|fixture| Self { rule, ..fixture }));
+            }
+        }
+        all
+    }
+
+    pub fn others(&self) -> Vec<Value> {
+        self.among.iter().map(|other| merged(object(&other.of), &other.with)).collect()
     }
 
     pub fn old(&self) -> Option<Value> {
@@ -96,6 +117,12 @@ impl Edit for Value {
         });
         serde_json::from_str(&text).unwrap()
     }
+}
+
+/// The object with another name in place of `team`, which is its namespace or starts its cluster-wide name.
+pub fn placed(object: &Value, namespace: &str) -> Value {
+    let text = object.to_string().replace(r#""team""#, &format!(r#""{namespace}""#));
+    serde_json::from_str(&text.replace(r#""team."#, &format!(r#""{namespace}."#))).unwrap()
 }
 
 /// The path that an object of Cluster API's is created at.

@@ -23,6 +23,14 @@ const PLANES: Resource =
 const AWS_CLUSTERS: Resource =
     Resource(INFRASTRUCTURE, "awsclusters", "awscluster.infrastructure.cluster.x-k8s.io", CAPA);
 const TEMPLATES: Resource = Resource(INFRASTRUCTURE, "awsmachinetemplates", "", CAPI);
+const EKS_PLANES: Resource = Resource(
+    "controlplane.cluster.x-k8s.io",
+    "awsmanagedcontrolplanes",
+    "awsmanagedcontrolplane.controlplane.cluster.x-k8s.io",
+    CAPA,
+);
+const NODE_GROUPS: Resource =
+    Resource(INFRASTRUCTURE, "awsmanagedmachinepools", "awsmanagedmachinepools.infrastructure.cluster.x-k8s.io", CAPA);
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
 
 /// Looks after the one v1beta2 cluster of a namespace.
@@ -89,6 +97,26 @@ impl StandIn {
             cluster,
             json!({"metadata": {"finalizers": [CLUSTERS.2]}, "spec": {"controlPlaneEndpoint": endpoint}}),
         );
+    }
+
+    /// Writes what CAPA would have on each EKS control plane and node group. It never tears those down.
+    pub fn provision_eks(&self) {
+        for plane in self.list(EKS_PLANES) {
+            let name = plane["metadata"]["name"].as_str().unwrap();
+            let tag =
+                format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{}", name.trim_end_matches("-control-plane"));
+            let spec = json!({
+                "eksClusterName": format!("{}_{name}", self.namespace),
+                "roleName": "eks-control-plane",
+                "controlPlaneEndpoint": {"host": "https://demo.eks.amazonaws.com", "port": 443},
+                "network": {"vpc": {"id": "vpc-0e1", "tags": {tag: "owned"}}},
+            });
+            self.patch(EKS_PLANES, &plane, json!({"metadata": {"finalizers": [EKS_PLANES.2]}, "spec": spec}));
+        }
+        for group in self.list(NODE_GROUPS) {
+            let spec = json!({"roleName": "eks-nodes", "providerIDList": ["aws:///us-east-1a/i-0a1"]});
+            self.patch(NODE_GROUPS, &group, json!({"metadata": {"finalizers": [NODE_GROUPS.2]}, "spec": spec}));
+        }
     }
 
     /// Makes the Cluster the owner of the templates that have come since it was provisioned.
