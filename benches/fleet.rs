@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, with_subnets};
-use testbed::{CAPI, Client, Cluster, Crds, PERSON};
+use testbed::{CAPI, Client, Cluster, Crds, PERSON, eventually};
 
 const SIZES: [usize; 2] = [200, 2000];
 const ROUNDS: usize = 4;
@@ -19,6 +19,7 @@ fn objects(name: &str, namespace: &str) -> Vec<Value> {
     let mut objects: Vec<Value> = serde_saphyr::from_multiple(&text).unwrap();
     objects[0] = objects[0].annotated("capi-guard.dev/owner", "retail");
     objects[1]["spec"] = with_subnets(6).with("spec: {secondaryControlPlaneLoadBalancer: null}")["spec"].take();
+    objects[0]["spec"]["controlPlaneEndpoint"] = objects[1]["spec"]["controlPlaneEndpoint"].clone();
     for index in 0..2 {
         let metadata = format!("{{name: {name}-{index}, labels: null}}");
         let mut machine = objects[4].with(&format!("{{kind: Machine, metadata: {metadata}}}"));
@@ -79,6 +80,11 @@ fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
     for unused in [&spare[1], &spare[3]] {
         api.call("POST", &collection(unused), &unused.with("metadata: {labels: null}"));
     }
+    let secrets = format!("/api/v1/namespaces/{namespace}/secrets");
+    let key = format!("{}-ca", last[0]["metadata"]["name"].as_str().unwrap());
+    for name in ["unrelated", &key] {
+        api.call("POST", &secrets, &json!({"metadata": {"name": name}}));
+    }
     let probe = |name, method, path: String, body: &Value, guarded_code, repeats| Probe {
         name,
         method,
@@ -101,6 +107,8 @@ fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
         delete("delete template unused", path(&spare[3]), 200),
         delete("delete identity in use", format!("{identities}/retail"), 403),
         delete("delete identity unused", format!("{identities}/spare"), 200),
+        delete("delete unrelated Secret", format!("{secrets}/unrelated"), 200),
+        delete("delete a cluster's key", format!("{secrets}/{key}"), 403),
         delete("delete Namespace", format!("/api/v1/namespaces/{namespace}"), 403),
         delete(
             "delete CRD",
@@ -111,15 +119,15 @@ fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
 }
 
 impl Probe {
-    fn time(&self, api: &Client, is_guarded: bool) -> Duration {
+    fn is_answered(&self, api: &Client, is_guarded: bool) -> bool {
         let edit = json!({"spec": {"sshKeyName": jiff::Timestamp::now().as_nanosecond().to_string()}});
+        let code = api.call(self.method, &self.path, if self.method == "PATCH" { &edit } else { &self.body }).code;
+        if is_guarded { code == self.guarded_code } else { code < 300 }
+    }
+
+    fn time(&self, api: &Client, is_guarded: bool) -> Duration {
         let started = Instant::now();
-        let reply = api.call(self.method, &self.path, if self.method == "PATCH" { &edit } else { &self.body });
-        assert!(
-            if is_guarded { reply.code == self.guarded_code } else { reply.code < 300 },
-            "{}: {reply:?}",
-            self.name
-        );
+        assert!(self.is_answered(api, is_guarded), "{}", self.name);
         started.elapsed()
     }
 }
@@ -133,6 +141,8 @@ fn time_requests(cluster: &Cluster, registration: &str, probes: &[Probe]) {
         } else {
             cluster.unregister()
         }
+        // kube-apiserver takes up a ValidatingAdmissionPolicy later than a webhook.
+        eventually("the registration is in force", || probes.iter().all(|probe| probe.is_answered(&api, is_guarded)));
         for (probe, times) in probes.iter().zip(&mut times) {
             times[usize::from(is_guarded)].extend((0..probe.repeats).map(|_| probe.time(&api, is_guarded)));
         }

@@ -149,3 +149,19 @@ items:
       names: {kind: AWSMachinePool, plural: awsmachinepools}
       scope: Namespaced
       versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: awsmachines.infrastructure.cluster.x-k8s.io}
+    spec:
+      group: infrastructure.cluster.x-k8s.io
+      names: {kind: AWSMachine, plural: awsmachines}
+      scope: Namespaced
+      versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: kubeadmconfigtemplates.bootstrap.cluster.x-k8s.io}
+    spec:
+      group: bootstrap.cluster.x-k8s.io
+      names: {kind: KubeadmConfigTemplate, plural: kubeadmconfigtemplates}
+      scope: Namespaced
+      versions: *versions

@@ -6,3 +6,4 @@ resources:
   - certificate.yaml
   - server.yaml
   - webhooks.yaml
+  - cluster-keys.yaml

@@ -158,6 +158,65 @@ webhooks:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclustercontrolleridentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
+  - name: provider-deletes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+      - name: not-hooked-elsewhere
+        expression: >-
+          request.kind.group == 'bootstrap.cluster.x-k8s.io' ? request.kind.kind.endsWith('Template') : !(request.kind.kind in ['KubeadmControlPlane', 'AWSManagedControlPlane'])
+    rules:
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["rosaclusters"],"scope":"Namespaced"}
+      - {"apiGroups":["controlplane.cluster.x-k8s.io"],"apiVersions":["*"],"operations":["DELETE"],"resources":["*"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsclustertemplates"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmanagedclustertemplates"],"scope":"Namespaced"}
+      - {"apiGroups":["bootstrap.cluster.x-k8s.io"],"apiVersions":["*"],"operations":["DELETE"],"resources":["*"],"scope":"Namespaced"}
+  - name: machine-deletes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+      - name: by-a-person
+        expression: >-
+          !request.userInfo.username.startsWith('system:serviceaccount:')
+      - name: not-a-worker
+        expression: >-
+          request.kind.kind != 'Machine' || oldObject.metadata.?labels[?'cluster.x-k8s.io/control-plane'].hasValue()
+    rules:
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["awsmachines"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["DELETE"],"resources":["machines"],"scope":"Namespaced"}
   - name: helm-creates.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:

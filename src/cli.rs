@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Uri;
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::internal::policy::Policy;
-use crate::internal::registration::{Registration, Target};
+use crate::internal::registration::{Registration, Target, cluster_keys};
 use crate::internal::terminal::Exit;
-use crate::internal::{check, doctor, explain, rule_id, rules, serve, text, yaml};
+use crate::internal::{check, doctor, explain, kinds, rule_id, rules, serve, text, yaml};
 
 /// Guards the lifecycle of Cluster API clusters on AWS
 #[derive(Debug, Parser)]
@@ -63,6 +64,10 @@ struct WebhookConfig {
     /// Leave out the mutating hook, so that nothing is repaired or defaulted
     #[arg(long)]
     validating_only: bool,
+    /// Also print the ValidatingAdmissionPolicy of cluster-keys. Before Cluster API 1.11, give =v1beta1
+    #[arg(long, value_name = "VERSION", num_args = 0..=1, require_equals = true, default_missing_value = "v1beta2")]
+    #[arg(value_parser = PossibleValuesParser::new(kinds::CLUSTER.versions))]
+    cluster_keys: Option<String>,
 }
 
 fn url(text: &str) -> Result<Target> {
@@ -125,6 +130,8 @@ impl WebhookConfig {
             ca_pem: self.ca_file.as_deref().map(serve::certificates_as_pem).transpose()?,
             validating_only: self.validating_only,
         };
-        Ok(serde_saphyr::to_string_multiple(&registration.configurations(&policy))?)
+        let mut objects = registration.configurations(&policy);
+        objects.extend(self.cluster_keys.iter().flat_map(|version| cluster_keys::objects(&policy, version)));
+        Ok(serde_saphyr::to_string_multiple(&objects)?)
     }
 }

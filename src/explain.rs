@@ -13,12 +13,17 @@ pub fn overview() -> String {
 
 /// One rule in full, as Markdown.
 pub fn rule(rule: &Rule) -> String {
-    let names = |kinds: &[&Kind]| kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let name =
+        |kind: &&Kind| if kind.is_family() { format!("`{}` in `{}`", kind.name, kind.group) } else { kind.to_string() };
+    let names = |kinds: &[&Kind]| kinds.iter().map(name).collect::<Vec<_>>().join(", ");
     let mut page = format!("## {}\n\n{}\n\n{}\n\n", rule.id, rule.summary, rule.doc);
     if rule.id == rule_id::IMMUTABLE_FIELD {
         page += &lock_table();
     }
     page += "Applies to:\n\n";
+    if rule.id == rule_id::CLUSTER_KEYS {
+        page += "- delete of Secret\n";
+    }
     page.extend(rule.hooks.iter().map(|(operation, kinds)| format!("- {} of {}\n", operation.name(), names(kinds))));
     if !rule.reads.is_empty() {
         page += &format!("\nLooks up: {}.\n", names(rule.reads));

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::internal::kinds;
+use crate::internal::kinds::families::OTHER_CONTROL_PLANES;
 use crate::internal::object::{Kind, Object, Reference, marks};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +69,11 @@ impl Query {
 
     pub fn naming(kind: &Kind, target: &Object) -> Self {
         Self::new(kind, target.namespace(), Select::Naming(target.reference()))
+    }
+
+    /// The Clusters whose control plane is of a kind with no record of its own.
+    pub(crate) fn clusters_of_other_control_planes(namespace: &str) -> Self {
+        Self::new(kinds::CLUSTER.kind, namespace, Select::Naming(Reference::any_of(OTHER_CONTROL_PLANES.kind)))
     }
 
     pub fn metadata(self) -> Self {
@@ -150,6 +156,14 @@ impl Facts {
         let cluster = self.get(Query::named(kinds::CLUSTER.kind, part.namespace(), &name))?;
         let part = part.reference();
         Ok(cluster.filter(|cluster| cluster.references().any(|reference| reference == part)))
+    }
+
+    /// The Cluster that the object says it is part of, unless that is terminating.
+    pub(crate) fn live_cluster_of(&self, part: &Object) -> Asked<Option<&Object>> {
+        let Some(name) = part.cluster_name() else { return Ok(None) };
+        Ok(self
+            .get(Query::named(kinds::CLUSTER.kind, part.namespace(), &name))?
+            .filter(|cluster| !cluster.is_terminating()))
     }
 
     /// Whether the query failed because the reader may not see its kind.

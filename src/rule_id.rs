@@ -22,6 +22,8 @@ ids! {
     IN_USE = "in-use",
     UNSAFE_DELETE = "unsafe-delete",
     HOLDS_CLUSTERS = "holds-clusters",
+    CONTROL_PLANE_QUORUM = "control-plane-quorum",
+    CLUSTER_KEYS = "cluster-keys",
 }
 
 pub fn find(id: &str) -> Option<&'static str> {

@@ -25,6 +25,9 @@ ipv6: false
 policy: {}
 # Leaves out the mutating hook, so that nothing is repaired or defaulted.
 validatingOnly: false
+clusterKeys:
+  # The rule cluster-keys, a ValidatingAdmissionPolicy. It is installed only where that API and a Cluster CRD are served.
+  enabled: true
 
 tls:
   # A kubernetes.io/tls Secret of yours. Empty means that cert-manager issues one.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::exemption::Exemption;
 use super::verdict::{Group, Outcome, Verdict};
 use super::worse;
-use crate::internal::change::Change;
+use crate::internal::change::{Change, Operation};
 use crate::internal::facts::{Asked, Facts, Unknown};
 use crate::internal::finding::{Finding, Lift, Report, Weight};
 use crate::internal::object::Object;
@@ -24,27 +24,28 @@ pub enum Stage {
 }
 
 /// Judges a change by the facts so far. The verdict is final once they have no open query.
-pub fn judge(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
-    match (policy.mode, stage) {
-        (Mode::Deny, _) => judge_at_deny(change, policy, facts, stage),
+pub fn judge(case: Case<'_>, stage: Stage) -> Verdict {
+    match (case.policy.mode, stage) {
+        (Mode::Deny, _) => judge_at_deny(case, stage),
         // Nothing was patched, so `/validate` repairs a draft of its own and says all that would happen.
-        (Mode::Warn, Stage::Validate | Stage::Both) => judge_at_deny(change, policy, facts, Stage::Both).unenforced(),
+        (Mode::Warn, Stage::Validate | Stage::Both) => judge_at_deny(case, Stage::Both).unenforced(),
         (Mode::Warn, Stage::Mutate) => {
             // At deny `/validate` may refuse only after these have been made. kube-apiserver drops a repeated warning.
-            let mut verdict = judge_at_deny(change, policy, facts, stage);
+            let mut verdict = judge_at_deny(case, stage);
             verdict.groups.retain(|group| group.outcome == Outcome::Repaired);
             verdict.unenforced()
         }
     }
 }
 
-fn judge_at_deny(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
+fn judge_at_deny(case: Case<'_>, stage: Stage) -> Verdict {
+    let Case { change, policy, facts, .. } = case;
     let (exemption, failed_lookup) = match Exemption::of(&change, policy, facts) {
         Ok(exemption) => (exemption, None),
         Err(Unknown::Failed(cause)) => (Exemption::of_user(change.user, policy), Some(cause)),
         Err(Unknown::Pending) => return Verdict::default(),
     };
-    let mut verdict = Evaluation::new(Case { change, policy, facts }, exemption).run(stage);
+    let mut verdict = Evaluation::new(case, exemption).run(stage);
     if let Some(cause) = failed_lookup {
         replace_with_unchecked(&mut verdict, &cause);
     }
@@ -53,7 +54,7 @@ fn judge_at_deny(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stag
 
 /// Judges a change by the given rules alone, whoever makes it.
 pub fn examine(change: Change<'_>, policy: &Policy, facts: &Facts, rule_ids: &[&str]) -> Verdict {
-    let mut evaluation = Evaluation::new(Case { change, policy, facts }, None);
+    let mut evaluation = Evaluation::new(Case::new(change, policy, facts), None);
     evaluation.rules.retain(|rule| rule_ids.contains(&rule.id));
     let verdict = evaluation.run(Stage::Validate);
     if policy.mode == Mode::Warn { verdict.unenforced() } else { verdict }
@@ -159,8 +160,8 @@ impl<'a> Evaluation<'a> {
         });
         if let Err(Unknown::Failed(cause)) = result {
             let weight = match rule.unchecked {
-                Unchecked::Warn => Weight::Advice,
-                Unchecked::Refuse => Weight::Liftable,
+                Unchecked::Warn if self.case.change.operation() != Operation::Delete => Weight::Advice,
+                Unchecked::Warn | Unchecked::Refuse => Weight::Liftable,
                 Unchecked::AlwaysRefuse => Weight::Firm,
             };
             let mut finding = Finding::on_object(format!("could not check: {cause}.")).with_weight(weight);

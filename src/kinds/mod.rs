@@ -1,5 +1,6 @@
 //! What the guard knows of each kind: one file and one [`Record`] a kind.
 
+pub mod families;
 pub mod record;
 pub mod shared;
 #[cfg(test)]
@@ -22,6 +23,9 @@ kinds! {
     aws_cluster::AWS_CLUSTER,
     aws_machine_template::AWS_MACHINE_TEMPLATE,
     aws_managed_cluster::AWS_MANAGED_CLUSTER,
+    rosa_cluster::ROSA_CLUSTER,
+    aws_cluster_template::AWS_CLUSTER_TEMPLATE,
+    aws_managed_cluster_template::AWS_MANAGED_CLUSTER_TEMPLATE,
     kubeadm_control_plane::KUBEADM_CONTROL_PLANE,
     aws_managed_control_plane::AWS_MANAGED_CONTROL_PLANE,
     machine_deployment::MACHINE_DEPLOYMENT,
@@ -104,7 +108,7 @@ impl Kind {
     }
 
     pub(crate) fn record(&self) -> &'static Record {
-        find(&self.group, &self.name).unwrap_or(&record::UNKNOWN)
+        find(&self.group, &self.name).or_else(|| families::find(self)).unwrap_or(&record::UNKNOWN)
     }
 
     /// The name, if the guard knows the kind.

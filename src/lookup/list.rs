@@ -6,15 +6,14 @@ use kube::api::ListParams;
 
 use super::{Api, ApiError, Source};
 use crate::internal::facts::{Answer, Failure, Query, Select};
-use crate::internal::object::shape::{SCALAR, Shape};
+use crate::internal::object::shape::{OBJECT_WITH_NODE, SCALAR, Shape};
 use crate::internal::object::{Json, Kind, Object, marks, path};
 use crate::internal::text;
 
 const PAGE: usize = 500;
-const PAGE_SHAPE: Shape = Shape::Only(&[
-    ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR)])),
-    ("items", Shape::Each(&Shape::Object)),
-]);
+const PAGING: (&str, Shape) = ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR)]));
+const PAGE_SHAPE: Shape = Shape::Only(&[PAGING, ("items", Shape::Each(&Shape::Object))]);
+const PAGE_WITH_NODES: Shape = Shape::Only(&[PAGING, ("items", Shape::Each(&OBJECT_WITH_NODE))]);
 
 /// The URL of a kind's objects in one namespace, or in all if that is empty.
 pub fn collection_path(api_version: &str, namespace: &str, plural: &str) -> String {
@@ -86,7 +85,8 @@ impl Api {
         let mut objects = Vec::new();
         loop {
             let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
-            let page = self.send(request).await?.read(PAGE_SHAPE)?;
+            let page =
+                self.send(request).await?.read(if kind.record().has_node { PAGE_WITH_NODES } else { PAGE_SHAPE })?;
             // Anything else, such as a proxy's own answer, must not read as "none".
             if !matches!(page.entry("items"), Some(Json::List(_) | Json::Null)) {
                 return Err(ApiError { code: None, message: "the answer is no list".to_owned() });

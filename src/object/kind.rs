@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 use crate::internal::text;
 
 pub const CAPI_GROUP: &str = "cluster.x-k8s.io";
+pub const BOOTSTRAP_GROUP: &str = "bootstrap.cluster.x-k8s.io";
 pub const CONTROL_PLANE_GROUP: &str = "controlplane.cluster.x-k8s.io";
 pub const INFRASTRUCTURE_GROUP: &str = "infrastructure.cluster.x-k8s.io";
 

@@ -8,6 +8,7 @@ pub const OVERRIDE: &str = "capi-guard.dev/override";
 pub const AUTOSCALER_MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";

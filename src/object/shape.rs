@@ -7,13 +7,22 @@ pub enum Shape {
     Only(&'static [(&'static str, Shape)]),
     /// A list of these.
     Each(&'static Shape),
-    /// A Kubernetes object without `status` and `managedFields`, which no rule reads.
+    /// A Kubernetes object without `status` and `managedFields`, which are large.
     Object,
     Metadata,
 }
 
 /// A map or list in its place reads as empty.
 pub const SCALAR: Shape = Shape::Only(&[]);
+
+/// [`Shape::Object`], with the one part of `status` that a rule reads of a Machine.
+pub const OBJECT_WITH_NODE: Shape = Shape::Only(&[
+    ("apiVersion", SCALAR),
+    ("kind", SCALAR),
+    ("metadata", Shape::Metadata),
+    ("spec", Shape::Whole),
+    ("status", Shape::Only(&[("nodeRef", Shape::Whole)])),
+]);
 
 impl Shape {
     /// The shape of the value under a key, or `None` to skip it.

@@ -13,6 +13,7 @@ use crate::internal::finding::Lift;
 use crate::internal::object::{Kind, Object};
 use crate::internal::policy::Policy;
 pub use crate::internal::refusal::Refusal;
+use crate::internal::rules::Case;
 use crate::internal::serve::{Metrics, Response, Review};
 
 #[deprecated = "controllers are exempt in other namespaces too: use `Exemption::of_user`"]
@@ -31,7 +32,7 @@ pub const EXEMPT_USERS: &[(&str, Exemption)] = &[
 
 #[deprecated = "use `Review::respond`"]
 pub fn judge(change: Change<'_>, policy: &Policy, facts: &Facts, stage: Stage) -> Verdict {
-    Verdict::from_real(real::judge(change, policy, facts, stage))
+    Verdict::from_real(real::judge(Case::new(change, policy, facts), stage))
 }
 
 #[deprecated = "use `Review::respond`"]

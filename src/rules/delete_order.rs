@@ -12,17 +12,21 @@ pub static RULE: Rule = Rule {
     id: rule_id::DELETE_ORDER,
     summary: "Keeps a cluster's teardown in order: workers, control plane, infrastructure.",
     doc: "\
-An AWSCluster or AWSManagedCluster cannot be deleted while a Cluster that refers to it is live, or still has a
-control plane or Machines. A KubeadmControlPlane or AWSManagedControlPlane cannot be deleted while such a Cluster
-is live, or still has MachineDeployments or MachinePools. Delete the Cluster, and Cluster API deletes the rest.
+An AWSCluster, AWSManagedCluster or ROSACluster cannot be deleted while a Cluster that refers to it is live, or
+still has a control plane or Machines. A control plane, of any kind in `controlplane.cluster.x-k8s.io`, cannot be
+deleted while such a Cluster is live, or still has MachineDeployments or MachinePools. Delete the Cluster, and
+Cluster API deletes the rest.
+
+Deleting an AWSMachine ends its instance at once, with no drain. While its Machine and Cluster are live, a person
+is refused that for a control plane Machine, and warned for a worker. Delete the Machine instead.
 
 If the guard may not read a terminating Cluster's control plane, as with Rancher's RKEControlPlane, the Machines
 alone decide; with none, the delete draws a warning that names the API group.
 
-This rule also binds the garbage collector and the namespace controller, which retry until their turn comes.
-A refusal gives the keep mark of each delivery tool that owns the object. Helm deletes CAPA's objects before the
-Cluster, so creating one that a release owns without `helm.sh/resource-policy: keep` draws a warning.",
-    hooks: &[(Operation::Delete, KINDS), (Operation::Create, kinds_where!(|kind| kind.is_aws_infrastructure))],
+But for AWSMachines, this rule also binds the garbage collector and the namespace controller, which retry until
+their turn comes, and a refusal gives the keep mark of each delivery tool that owns the object. Helm deletes CAPA's
+objects before the Cluster, so creating one that a release owns without `helm.sh/resource-policy: keep` draws a warning.",
+    hooks: &[(Operation::Delete, KINDS), (Operation::Delete, &[kinds::families::OTHER_CONTROL_PLANES.kind]), (Operation::Create, kinds_where!(|kind| kind.is_aws_infrastructure))],
     reads: &[
         kinds::CLUSTER.kind,
         kinds::KUBEADM_CONTROL_PLANE.kind,
@@ -36,12 +40,16 @@ Cluster, so creating one that a release owns without `helm.sh/resource-policy: k
     ..Rule::BASE
 };
 
-const KINDS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Infrastructure | Role::ControlPlane));
+const KINDS: &[&Kind] =
+    kinds_where!(|kind| matches!(kind.role, Role::Infrastructure | Role::ControlPlane | Role::MachineInfrastructure));
 const POOLS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Pool));
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     match case.change.action {
         Action::Create(new) => warn_unless_helm_keeps(new, report),
+        Action::Delete(instance, _) if instance.role() == Role::MachineInfrastructure => {
+            judge_instance(case, instance, report)?
+        }
         Action::Delete(part, _) => {
             if let Some(mut finding) = judge_delete(case.facts, part)? {
                 if finding.weight != Weight::Advice {
@@ -51,6 +59,24 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
             }
         }
         Action::Update { .. } => {}
+    }
+    Ok(())
+}
+
+fn judge_instance(case: &Case<'_>, instance: &Object, report: Report<'_>) -> Asked {
+    let Some(owner) = instance.owner(kinds::MACHINE.kind).filter(|_| case.is_by_person()) else { return Ok(()) };
+    let machine = case.facts.get(Query::target(&owner, instance.namespace()))?;
+    let Some(machine) = machine.filter(|machine| !machine.is_terminating()) else { return Ok(()) };
+    if case.facts.live_cluster_of(machine)?.is_some() {
+        let (verb, harm, weight) = match machine.is_control_plane_machine() {
+            true => ("cannot be", "its etcd member and the Machine would stay", Weight::Liftable),
+            false => ("is", "the Machine stays, failed", Weight::Advice),
+        };
+        let text = format!(
+            "{verb} deleted from under {machine}: the instance ends at once with no drain, and {harm}. Delete the Machine: `{}`.",
+            machine.kubectl("delete")
+        );
+        report(Finding::on_object(text).with_weight(weight));
     }
     Ok(())
 }

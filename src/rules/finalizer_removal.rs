@@ -28,7 +28,7 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     let Action::Update { old, new } = case.change.action else { return Ok(()) };
     let Some(Finalizer { name: finalizer, guards }) = old.record().finalizer else { return Ok(()) };
     let removed = old.is_terminating() && old.has_finalizer(finalizer) && !new.has_finalizer(finalizer);
-    if !removed || case.change.user.starts_with("system:serviceaccount:") {
+    if !removed || !case.is_by_person() {
         return Ok(());
     }
     let harm = match guards {

@@ -4,6 +4,8 @@
 //! the engine.
 
 mod allowed_namespaces;
+mod cluster_keys;
+mod control_plane_quorum;
 mod delete_order;
 mod delivery;
 mod finalizer_removal;
@@ -40,6 +42,8 @@ pub const ALL: &[&Rule] = &[
     &in_use::RULE,
     &unsafe_delete::RULE,
     &holds_clusters::RULE,
+    &control_plane_quorum::RULE,
+    &cluster_keys::RULE,
 ];
 
 pub fn find(id: &str) -> Option<&'static Rule> {

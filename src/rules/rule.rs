@@ -14,6 +14,19 @@ pub struct Case<'a> {
     pub change: Change<'a>,
     pub policy: &'a Policy,
     pub facts: &'a Facts,
+    /// The delete is one of many that a single request makes, side by side.
+    pub deletes_collection: bool,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(change: Change<'a>, policy: &'a Policy, facts: &'a Facts) -> Self {
+        Self { change, policy, facts, deletes_collection: false }
+    }
+
+    /// The engine has already let the other users through that are no persons.
+    pub fn is_by_person(&self) -> bool {
+        !self.change.user.starts_with("system:serviceaccount:")
+    }
 }
 
 /// Edits a copy of the requested object.
@@ -26,6 +39,7 @@ pub type ChangeCheck = fn(&Case<'_>, Report<'_>) -> Asked;
 /// What follows when a lookup of the rule fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unchecked {
+    /// Not on a delete, which cannot be taken back. That gets `Refuse`.
     Warn,
     /// "Could not check", unless the object has an override.
     Refuse,
@@ -73,6 +87,7 @@ impl Rule {
     };
 
     pub fn is_hooked(&self, operation: Operation, kind: &Kind) -> bool {
-        self.hooks.iter().any(|(hooked, kinds)| *hooked == operation && kind.is_any(kinds))
+        let mut hooked = self.hooks.iter().filter(|(hooked, _)| *hooked == operation).flat_map(|(_, kinds)| *kinds);
+        hooked.any(|hooked| *hooked == if hooked.is_family() { kind.record().kind } else { kind })
     }
 }

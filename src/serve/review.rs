@@ -7,8 +7,11 @@ use serde::de::value::StrDeserializer;
 use serde_json::Error;
 
 use crate::internal::change::{Action, Cascade, Change, Operation};
-use crate::internal::object::shape::{SCALAR, Shape};
+use crate::internal::facts::Facts;
+use crate::internal::object::shape::{OBJECT_WITH_NODE, SCALAR, Shape};
 use crate::internal::object::{Json, Kind, Object, Path, path, reader};
+use crate::internal::policy::Policy;
+use crate::internal::rules::Case;
 use crate::internal::text;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -27,6 +30,7 @@ pub struct Review {
     old: Object,
     cascade: Cascade,
     is_subresource: bool,
+    is_nameless: bool,
 }
 
 const ENVELOPE: Shape = Shape::Only(&[("apiVersion", SCALAR), ("kind", SCALAR), ("request", REQUEST)]);
@@ -34,6 +38,7 @@ const REQUEST: Shape = Shape::Only(&[
     ("uid", SCALAR),
     ("kind", Shape::Only(&[("group", SCALAR), ("kind", SCALAR)])),
     ("subResource", SCALAR),
+    ("name", SCALAR),
     ("namespace", SCALAR),
     ("operation", SCALAR),
     ("userInfo", Shape::Only(&[("username", SCALAR)])),
@@ -42,11 +47,21 @@ const REQUEST: Shape = Shape::Only(&[
     ("dryRun", SCALAR),
     ("options", Shape::Only(&[("propagationPolicy", SCALAR), ("orphanDependents", SCALAR)])),
 ]);
+const DELETED_MACHINE: Shape = Shape::Only(&[("request", Shape::Only(&[("oldObject", OBJECT_WITH_NODE)]))]);
 
 impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, BadReview> {
-        let review = reader::read(body, ENVELOPE).and_then(|envelope| Self::of_envelope(&envelope));
-        review.map_err(|error| BadReview(text::one_line(&error.to_string())))
+        Self::read(body).map_err(|error| BadReview(text::one_line(&error.to_string())))
+    }
+
+    fn read(body: &[u8]) -> Result<Self, Error> {
+        let mut review = Self::of_envelope(&reader::read(body, ENVELOPE)?)?;
+        // A second pass for this rare request spares all others a look into `status`.
+        if review.operation == Operation::Delete && review.kind().record().has_node {
+            let status = reader::read(body, DELETED_MACHINE)?.field(path!(request.oldObject.status)).clone();
+            review.old.json.set_field(path!(status), status);
+        }
+        Ok(review)
     }
 
     fn of_envelope(envelope: &Json) -> Result<Self, Error> {
@@ -77,6 +92,7 @@ impl Review {
             old: object("oldObject"),
             cascade: cascade(request.get("options")),
             is_subresource: !request.get("subResource").text().is_empty(),
+            is_nameless: request.get("name").text().is_empty(),
         })
     }
 
@@ -94,6 +110,11 @@ impl Review {
             Operation::Delete => Action::Delete(&self.old, self.cascade),
         };
         Some(Change { action, user: &self.user, dry_run: self.dry_run, time })
+    }
+
+    pub(crate) fn case<'a>(&self, change: Change<'a>, policy: &'a Policy, facts: &'a Facts) -> Case<'a> {
+        let deletes_collection = self.operation == Operation::Delete && self.is_nameless;
+        Case { deletes_collection, ..Case::new(change, policy, facts) }
     }
 }
 

@@ -92,7 +92,8 @@ impl<S: Source + Send + 'static> App<S> {
         };
         let policy = self.policy.load_full();
         let (verdict, failures) = lookup::resolve(&self.source, lookup_timeout(head.uri.query()), |facts| {
-            let verdict = block_in_place_if(body.is_large(), || engine::judge(change, &policy, facts, stage));
+            let verdict =
+                block_in_place_if(body.is_large(), || engine::judge(review.case(change, &policy, facts), stage));
             (verdict, facts.failures().map(str::to_owned).collect::<Vec<_>>())
         })
         .await;

@@ -17,6 +17,10 @@ fn template(namespace: &str, values: &Value, flags: &[&str]) -> Output {
     Output::of(helm.env("KUBECONFIG", "no-kubeconfig"), values.to_string())
 }
 
+const HAS_POLICIES: &str = "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy";
+const HAS_V1BETA1: &str = "--api-versions=cluster.x-k8s.io/v1beta1/Cluster";
+const HAS_V1BETA2: &str = "--api-versions=cluster.x-k8s.io/v1beta2/Cluster";
+
 fn rendered(values: &Value) -> impl Fn(&str) -> Value + use<> {
     let objects: Vec<Value> = serde_saphyr::from_multiple(&template("guard", values, &[]).ok().stdout).unwrap();
     move |kind| objects.iter().find(|object| object["kind"] == kind).cloned().unwrap_or_default()
@@ -25,8 +29,10 @@ fn rendered(values: &Value) -> impl Fn(&str) -> Value + use<> {
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn the_plain_manifests_are_its_defaults() {
-    for file in ["certificate.yaml", "rbac.yaml", "server.yaml", "webhooks.yaml"] {
-        let text = template("capi-guard", &json!({}), &["-s", &format!("templates/{file}")]).ok().stdout;
+    for file in ["certificate.yaml", "cluster-keys.yaml", "rbac.yaml", "server.yaml", "webhooks.yaml"] {
+        let text = template("capi-guard", &json!({}), &[HAS_POLICIES, HAS_V1BETA2, "-s", &format!("templates/{file}")])
+            .ok()
+            .stdout;
         // Releases of Helm differ in their blank lines.
         let lines: String = text.split_inclusive('\n').filter(|line| *line != "\n").collect();
         testbed::assert_generated(&format!("manifests/{file}"), &lines);
@@ -112,4 +118,36 @@ fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
         template("guard", &yaml(values), &[]).exits(1).says(said);
     }
     template("guard", &json!({}), &[]).ok().hides("cluster.x-k8s.io/provider").hides("clusterctl.cluster.x-k8s.io:");
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
+    let policies_in = |output: Output| {
+        let objects: Vec<Value> = serde_saphyr::from_multiple(&output.ok().stdout).unwrap();
+        Vec::from_iter(objects.into_iter().filter(|object| object["metadata"]["name"] == "capi-guard-cluster-keys"))
+    };
+    for (policy, served, version, count) in [
+        (json!({}), &[HAS_V1BETA1, HAS_V1BETA2][..], "v1beta2", 2),
+        (json!({"mode": "warn", "controllers": ["o'brien <\"&\\> zoë: #x"]}), &[HAS_V1BETA1], "v1beta1", 2),
+        (json!({"rules": {"cluster-keys": "warn"}}), &[HAS_V1BETA2], "v1beta2", 2),
+        (json!({"rules": {"cluster-keys": false}}), &[HAS_V1BETA2], "v1beta2", 0),
+    ] {
+        let mut print = Command::new(crate::binary());
+        print.args(["webhook-config", "--service=a/b", "--policy=/dev/stdin", &format!("--cluster-keys={version}")]);
+        let expected = policies_in(Output::of(&mut print, policy.to_string()));
+        assert_eq!(expected.len(), count);
+        assert_eq!(
+            policies_in(template("guard", &json!({"policy": policy}), &[&[HAS_POLICIES], served].concat())),
+            expected
+        );
+    }
+    for (values, served, count) in [
+        ("clusterKeys: null", &[HAS_POLICIES, HAS_V1BETA2][..], 2),
+        ("clusterKeys: {enabled: false}", &[HAS_POLICIES, HAS_V1BETA2], 0),
+        ("{}", &[HAS_POLICIES], 0),
+        ("{}", &[HAS_V1BETA2], 0),
+    ] {
+        assert_eq!(policies_in(template("guard", &yaml(values), served)).len(), count, "{values} {served:?}");
+    }
 }

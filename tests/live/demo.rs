@@ -10,6 +10,12 @@ use testbed::{Output, repo};
 fn it_prints_what_the_readme_shows_and_leaves_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let mut demo = Command::new(repo("scripts/demo"));
+    // What cargo sets for a test would make the script's own cargo build ring and all above it again.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        demo.env_remove(name);
+    }
     demo.env("TMPDIR", scratch.path()).env("KUBECONFIG", scratch.path().join("kubeconfig"));
     let output = Output::of(&mut demo, "").ok().says("[capi-guard/required-annotation]");
     let output = output

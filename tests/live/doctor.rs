@@ -39,7 +39,7 @@ fn it_passes_a_healthy_cluster_and_notices_a_guard_that_is_not_this_policys() {
     guard.swap(&[("policy.yaml", "mode: warn")]);
     eventually("the guard only warns", || !findings(&cluster, "", "probe").is_empty());
     assert_finds(&cluster, "", "probe", "broken", "was admitted");
-    cluster.register(&guard.registration(&["--validating-only"]));
+    cluster.register(&guard.registration(&["--validating-only", "--cluster-keys"]));
     assert_eq!(cluster.sh("capi-guard doctor --validating-only --policy <(echo 'mode: warn')").quiet().stdout, healthy);
     assert_finds(&cluster, "", "registration", "broken", "MutatingWebhookConfiguration capi-guard is missing");
 

@@ -12,6 +12,10 @@ use crate::{binary, crd, install_crds, start};
 const PAGE: &str = "docs/install.md";
 const HOOKS: &str = "validatingwebhookconfiguration,mutatingwebhookconfiguration";
 
+/// The validating hooks and the mutating one.
+const HOOK_COUNT: usize = 10;
+const KEYS: &str = "kubectl get validatingadmissionpolicy,validatingadmissionpolicybinding -o name";
+
 fn cert_manager() -> String {
     ["Issuer", "Certificate"].map(|kind| crd(kind, "cert-manager.io", "v1")).concat()
 }
@@ -46,7 +50,8 @@ fn helm_rolls_out_keeps_the_injected_ca_and_leaves_no_hook() {
     install_crds(&cluster, &(cert_manager() + &monitoring.concat()));
     let [warn, deny] = &blocks(PAGE, "Roll out with Helm", "sh")[..] else { panic!("expected two steps") };
     cluster.sh(warn).ok().hides("PodSecurity");
-    assert_eq!(of_each_hook(&cluster, "/failurePolicy"), ["Ignore"; 7]);
+    assert_eq!(of_each_hook(&cluster, "/failurePolicy"), ["Ignore"; HOOK_COUNT]);
+    assert_eq!(cluster.sh(KEYS).ok().stdout.lines().count(), 2);
     let bundle = BASE64_STANDARD.encode(testbed::Ca::default().pem());
     inject(&cluster, &[("caBundle", bundle.as_str().into())]);
 
@@ -55,8 +60,10 @@ fn helm_rolls_out_keeps_the_injected_ca_and_leaves_no_hook() {
         "--set serviceMonitor.enabled=true,alerts.enabled=true,networkPolicy.enabled=true,tls.clientCASecretName=a";
     cluster.sh(&format!("helm upgrade capi-guard manifests/chart -n capi-guard -f values.yaml {everything}")).ok();
     cluster.sh("kubectl get servicemonitor,prometheusrule,networkpolicy,pdb capi-guard -n capi-guard").ok();
-    assert_eq!(of_each_hook(&cluster, "/failurePolicy"), ["Fail"; 7]);
-    assert_eq!(of_each_hook(&cluster, "/clientConfig/caBundle"), [&*bundle; 7]);
+    let policies = of_each_hook(&cluster, "/name").into_iter().zip(of_each_hook(&cluster, "/failurePolicy"));
+    let open = policies.filter(|(_, policy)| policy != "Fail").map(|(name, _)| name);
+    assert_eq!(Vec::from_iter(open), ["provider-deletes.capi-guard.dev"]);
+    assert_eq!(of_each_hook(&cluster, "/clientConfig/caBundle"), [&*bundle; HOOK_COUNT]);
 
     let template = &cluster.get("deployment capi-guard -n capi-guard")["spec"]["template"];
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "one"}, "spec": template["spec"]});
@@ -67,6 +74,7 @@ fn helm_rolls_out_keeps_the_injected_ca_and_leaves_no_hook() {
 
     cluster.sh(&blocks(PAGE, "Uninstall", "sh").concat()).ok();
     assert_eq!(of_each_hook(&cluster, "/name"), [""; 0]);
+    assert_eq!(cluster.sh(KEYS).ok().stdout, "");
 }
 
 #[test]
@@ -76,7 +84,7 @@ fn with_a_secret_of_the_users_an_upgrade_never_blanks_the_ca() {
     cluster.sh(&format!("mkdir certs\n{}", blocks("certs/README.md", "A Secret of yours", "sh").concat())).ok();
     let bundle = BASE64_STANDARD.encode(std::fs::read(cluster.path("certs/own.crt")).unwrap());
     cluster.sh("helm upgrade capi-guard manifests/chart -n capi-guard --set tls.secretName=guard-tls").ok();
-    assert_eq!(of_each_hook(&cluster, "/clientConfig/caBundle"), [&*bundle; 7]);
+    assert_eq!(of_each_hook(&cluster, "/clientConfig/caBundle"), [&*bundle; HOOK_COUNT]);
 }
 
 #[test]
@@ -103,6 +111,8 @@ fn the_kind_script_installs_waits_and_shows_a_refusal() {
     });
     cluster.sh(&blocks(PAGE, "Plain manifests", "sh").concat()).ok().hides("PodSecurity");
     assert!(of_each_hook(&cluster, "/clientConfig/caBundle").iter().all(Value::is_string));
+    assert_eq!(cluster.sh(KEYS).ok().stdout.lines().count(), 2);
     cluster.sh(&blocks(PAGE, "In an emergency", "sh").concat()).ok();
+    assert_eq!(cluster.sh(KEYS).ok().stdout, "");
     cluster.sh("kubectl delete -k manifests --wait=false --ignore-not-found").ok();
 }

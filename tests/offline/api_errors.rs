@@ -63,3 +63,20 @@ fn only_a_403_on_the_control_plane_leaves_the_machines_to_decide() {
     send(403, (403, "", json!({"message": "no"}))).refused("delete-order", "").code(503);
     send(500, list(&[])).refused("delete-order", "").code(503);
 }
+
+#[test]
+fn a_control_plane_that_may_not_be_read_excuses_no_loss_of_quorum() {
+    let member = |name| {
+        object("machine")
+            .labelled("cluster.x-k8s.io/control-plane", "")
+            .with(&format!("{{metadata: {{name: {name}}}, status: {{nodeRef: {{name: a}}}}}}"))
+    };
+    for (plane, code) in [(403, 403), (500, 503)] {
+        let api = move |path: &str| match path {
+            _ if path.contains("/clusters?") => list(&[object("cluster")]),
+            _ if path.contains("/machines?") => list(&[member("a"), member("b")]),
+            _ => (plane, "", json!({"message": "no"})),
+        };
+        delete(&member("a"), api).refused("control-plane-quorum", "").code(code);
+    }
+}

@@ -159,8 +159,16 @@ fn a_failed_lookup_is_never_a_silent_admit() {
         ("namespace", "holds-clusters"),
     ] {
         let request = delete(&object(name)).without_api();
-        request.send().refused(rule, "").code(503).says("could not check: the API server is gone");
-        request.under("mode: warn").send().warned(rule, "");
+        // Two rules look things up for a Cluster.
+        let (deny, warn) = ("rules: {name-collision: off}", "{mode: warn, rules: {name-collision: off}}");
+        request.clone().under(deny).send().refused(rule, "").code(503).says("could not check: the API server is gone");
+        request.under(warn).send().warned(rule, "");
     }
+    delete(&object("cluster"))
+        .without_api()
+        .under("rules: {unsafe-delete: off}")
+        .send()
+        .refused("name-collision", "")
+        .code(503);
     delete(&object("cluster").labelled(MARK, "true")).without_api().send().refused("protected", "").code(403);
 }

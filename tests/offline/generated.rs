@@ -16,6 +16,16 @@ fn the_chart_has_the_hooks_of_the_rules() {
     );
 }
 
+#[test]
+fn the_chart_has_the_policy_of_cluster_keys() {
+    let printed = run("webhook-config --service a/b --cluster-keys", &[], "").ok().stdout;
+    let objects: Vec<serde_json::Value> = serde_saphyr::from_multiple(&printed).unwrap();
+    testbed::assert_generated(
+        "manifests/chart/cluster-keys.json",
+        &(serde_json::to_string_pretty(&objects[2..]).unwrap() + "\n"),
+    );
+}
+
 /// The names that a policy accepts in place of `NAME`, going by its error.
 fn valid_names(policy: &str) -> Vec<String> {
     let message = Policy::parse(policy).unwrap_err().message;

@@ -17,6 +17,7 @@ mod layers;
 mod manual;
 mod messages;
 mod overrides;
+mod parts;
 mod policy;
 mod properties;
 mod reload;

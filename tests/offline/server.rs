@@ -91,7 +91,7 @@ fn refusals_repairs_and_overrides_are_recorded_without_values() {
         ("/mutate", old.with("spec: {network: {vpc: {id: ''}}}"), "repaired", "kept-value", "spec.network.vpc.id"),
         (
             "/validate",
-            lifted.with("spec: {identityRef: {name: secret}}"),
+            lifted.with("spec: {identityRef: {kind: AWSClusterStaticIdentity, name: secret}}"),
             "overridden",
             "immutable-field",
             "spec.identityRef",

@@ -51,7 +51,7 @@ webhooks:{{ if not $hooks }} []{{ end }}
         name: capi-guard
         path: {{ ternary "/mutate" "/validate" $mutating }}
         port: 443
-    failurePolicy: {{ ternary "Ignore" "Fail" (eq (dig "mode" "deny" $policy) "warn") }}
+    failurePolicy: {{ ternary "Ignore" "Fail" (or $hook.failsOpen (eq (dig "mode" "deny" $policy) "warn")) }}
     matchPolicy: Equivalent
     {{- if $mutating }}
     reinvocationPolicy: Never

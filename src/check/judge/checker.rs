@@ -13,6 +13,7 @@ use crate::internal::engine::{self, Stage, Verdict};
 use crate::internal::lookup::{self, Key, Snapshot, key_of};
 use crate::internal::object::{Json, NULL, Object, marks, path};
 use crate::internal::policy::Policy;
+use crate::internal::rules::Case;
 use crate::internal::terminal::LOOKUP_TIMEOUT;
 
 pub struct Checker<'a> {
@@ -50,7 +51,7 @@ impl Checker<'_> {
     }
 
     pub async fn verdict(&self, action: Action<'_>) -> Verdict {
-        let judge = |facts: &_| engine::judge(self.change(action), self.policy, facts, self.stage);
+        let judge = |facts: &_| engine::judge(Case::new(self.change(action), self.policy, facts), self.stage);
         lookup::resolve(&self.snapshot, LOOKUP_TIMEOUT, judge).await
     }
 

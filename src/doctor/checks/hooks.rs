@@ -9,7 +9,8 @@ use crate::internal::object::{Json, Kind, Object, Path, path};
 use crate::internal::registration::{self, Registration, Target};
 use crate::internal::text;
 
-pub async fn examine(examiner: &mut Examiner<'_>, validating_only: bool) {
+/// Returns the command that prints them.
+pub async fn examine(examiner: &mut Examiner<'_>, validating_only: bool) -> String {
     let mut target = Target::Service { namespace: "capi-guard".to_owned(), name: "capi-guard".to_owned() };
     for (index, name) in ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"].into_iter().enumerate() {
         let kind = Kind::new("admissionregistration.k8s.io", name);
@@ -38,20 +39,18 @@ pub async fn examine(examiner: &mut Examiner<'_>, validating_only: bool) {
                 None => continue,
             },
         };
-        let flags = match &target {
-            Target::Url(url) => format!("--url {}", text::shell_word(url)),
-            Target::Service { namespace, name } => {
-                format!("--service {}", text::shell_word(&format!("{namespace}/{name}")))
-            }
-        };
         let message = format!("the {name} {} {problem}", registration::NAME);
-        examiner.findings.push(Diagnosis::new(
-            Severity::Broken,
-            "registration",
-            message,
-            format!("capi-guard webhook-config {flags}"),
-        ));
+        examiner.findings.push(Diagnosis::new(Severity::Broken, "registration", message, command_for(&target)));
     }
+    command_for(&target)
+}
+
+fn command_for(target: &Target) -> String {
+    let (flag, value) = match target {
+        Target::Url(url) => ("url", url.clone()),
+        Target::Service { namespace, name } => ("service", format!("{namespace}/{name}")),
+    };
+    format!("capi-guard webhook-config --{flag} {}", text::shell_word(&value))
 }
 
 fn target_of(configuration: &Object) -> Option<Target> {
@@ -81,12 +80,17 @@ fn difference(expected: &Json, actual: &Json) -> Option<String> {
         let Some(other) = actual.iter().find(|other| other.get("name") == name) else {
             return Some(format!("the hook {name} is missing"));
         };
-        let differs = |field: &&Path| {
-            hook.field(field) != other.field(field) && !(hook.field(field).is_blank() && other.field(field).is_blank())
-        };
-        if let Some(field) = COMPARED.into_iter().find(differs) {
+        if let Some(field) = differing_field(&COMPARED, hook, other) {
             return Some(format!("the hook {name} differs in {field}"));
         }
     }
     (actual.len() > expected.len()).then(|| "it has further hooks".to_owned())
+}
+
+/// The API server fills in empty selectors, so all blanks are equal.
+pub fn differing_field<'a>(compared: &[&'a Path], expected: &Json, actual: &Json) -> Option<&'a Path> {
+    compared.iter().copied().find(|field| {
+        let (expected, actual) = (expected.field(field), actual.field(field));
+        expected != actual && !(expected.is_blank() && actual.is_blank())
+    })
 }

@@ -48,7 +48,11 @@ pub async fn orphans(examiner: &mut Examiner<'_>) {
 }
 
 pub async fn missing_templates(examiner: &mut Examiner<'_>) {
-    for kind in kinds_where!(|kind| kind.uses_templates) {
+    let mut users = Vec::from_iter(kinds_where!(|kind| kind.uses_templates).iter().copied().cloned());
+    for cluster in examiner.all(kinds::CLUSTER.kind).await {
+        users.extend(cluster.other_control_plane().map(|plane| plane.kind).filter(|kind| !users.contains(kind)));
+    }
+    for kind in &users {
         for user in examiner.all(kind).await.iter().filter(|user| user.needs_its_templates()) {
             let cluster = user.cluster_name().map(|name| Query::named(kinds::CLUSTER.kind, user.namespace(), &name));
             if let Some(cluster) = cluster

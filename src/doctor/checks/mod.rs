@@ -1,5 +1,6 @@
 //! The checks, one file each.
 
+mod cluster_keys;
 mod compliance;
 mod holders;
 mod hooks;
@@ -37,7 +38,8 @@ pub async fn run_all(examiner: &mut Examiner<'_>, validating_only: bool, progres
     leftovers::orphans(examiner).await;
     leftovers::missing_templates(examiner).await;
     progress.set_message("probing the guard");
-    hooks::examine(examiner, validating_only).await;
+    let register = hooks::examine(examiner, validating_only).await;
+    cluster_keys::examine(examiner, &register).await;
     probe::examine(examiner).await;
     providers::examine(examiner).await;
     progress.set_message("judging objects by the policy");

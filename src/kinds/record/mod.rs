@@ -25,6 +25,8 @@ pub struct Record {
     // Where things are.
     /// The references in either API version, but for the identity's.
     pub references: &'static [&'static Path],
+    /// Of these, only the first that has a name counts.
+    pub alternative_references: &'static [&'static Path],
     pub identity: Option<IdentityRef>,
     pub network: Option<&'static Network>,
     /// The block with the pod and service ranges.
@@ -47,6 +49,10 @@ pub struct Record {
     pub is_recreated: bool,
     /// Whether it makes objects from the templates that it names.
     pub uses_templates: bool,
+    /// Whether `status.nodeRef` is read. Of other kinds all of `status` is skipped.
+    pub has_node: bool,
+    /// Whether it can be deleted while the guard is down, since controllers that nobody listed do that.
+    pub fails_open: bool,
 
     // Its writes.
     pub locks: &'static [LockTable],
@@ -136,6 +142,7 @@ impl Record {
         is_cluster_scoped: false,
         role: Role::Other,
         references: &[],
+        alternative_references: &[],
         identity: None,
         network: None,
         cluster_network: None,
@@ -149,6 +156,8 @@ impl Record {
         can_be_externally_managed: false,
         is_recreated: false,
         uses_templates: false,
+        has_node: false,
+        fails_open: false,
         locks: &[],
         is_guarded: false,
         has_keys_checked: false,

@@ -26,6 +26,11 @@ impl Reference {
         }
     }
 
+    /// Stands for every object of a family of kinds.
+    pub(crate) fn any_of(family: &Kind) -> Self {
+        Self::new(family, "*")
+    }
+
     pub(crate) fn record(&self) -> &'static Record {
         self.kind.record()
     }
@@ -72,6 +77,12 @@ impl Object {
         Reference::read(self.field(path!(spec.controlPlaneRef)))
     }
 
+    /// A Cluster's control plane, if that is of a kind with no record of its own.
+    pub(crate) fn other_control_plane(&self) -> Option<Reference> {
+        let mut parts = self.control_plane_ref().into_iter().chain(self.infrastructure_ref());
+        parts.find(|part| part.record().kind == kinds::families::OTHER_CONTROL_PLANES.kind)
+    }
+
     /// The AWS identity that this object needs in order to reach AWS.
     pub fn identity_ref(&self) -> Option<Reference> {
         match self.record().identity? {
@@ -86,12 +97,18 @@ impl Object {
         for path in self.record().references {
             path.for_each(&self.json, |json, _| references.extend(Reference::read(json)));
         }
-        references.into_iter().chain(self.identity_ref())
+        let alternative =
+            self.record().alternative_references.iter().find_map(|path| Reference::read(self.field(path)));
+        references.into_iter().chain(alternative).chain(self.identity_ref())
     }
 
-    /// The references, and what the spec names in AWS.
+    /// What a query can find this by: its references, the family of each that has one, and what it names in AWS.
     pub(crate) fn all_named(&self) -> impl Iterator<Item = Reference> {
-        self.references().chain(self.eks_cluster())
+        let with_family = |reference: Reference| {
+            let family = Some(reference.record().kind).filter(|kind| kind.is_family()).map(Reference::any_of);
+            [Some(reference), family]
+        };
+        self.references().flat_map(with_family).flatten().chain(self.eks_cluster())
     }
 
     /// Whether CAPA has made something in the AWS account that this object reaches.
@@ -117,6 +134,10 @@ impl Object {
     /// Whether this is a MachineSet that a MachineDeployment runs, and replaces in a rollout.
     pub fn is_deployments_set(&self) -> bool {
         self.role() == Role::MachineSet && self.owner(kinds::MACHINE_DEPLOYMENT.kind).is_some()
+    }
+
+    pub(crate) fn is_control_plane_machine(&self) -> bool {
+        self.label(marks::CONTROL_PLANE).is_some()
     }
 
     /// An absent count is not 0.

@@ -6,12 +6,27 @@ pub mod locks;
 use std::borrow::Cow;
 
 use super::finding::{Finding, Report};
-use crate::internal::change::Operation;
-use crate::internal::facts::Asked;
+use crate::internal::change::{Change, Operation};
+use crate::internal::facts::{Asked, Facts};
 use crate::internal::object::{Kind, Object};
+use crate::internal::policy::Policy;
 use crate::internal::rule_id;
 use crate::internal::rules as real;
-pub use crate::internal::rules::{Case, Unchecked};
+pub use crate::internal::rules::Unchecked;
+
+#[deprecated = "use `Review::respond`"]
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub change: Change<'a>,
+    pub policy: &'a Policy,
+    pub facts: &'a Facts,
+}
+
+impl<'a> Case<'a> {
+    fn to_real(self) -> real::Case<'a> {
+        real::Case::new(self.change, self.policy, self.facts)
+    }
+}
 
 #[deprecated = "use `Review::respond`"]
 pub type Repair = fn(&Case<'_>, &mut Cow<'_, Object>, Report<'_>) -> Asked;
@@ -39,7 +54,7 @@ pub struct Rule {
 
 impl Rule {
     pub fn is_hooked(&self, operation: Operation, kind: &Kind) -> bool {
-        self.hooks.iter().any(|(hooked, kinds)| *hooked == operation && kind.is_any(kinds))
+        real::Rule { hooks: self.hooks, ..real::Rule::BASE }.is_hooked(operation, kind)
     }
 
     /// Wraps the rule at this position of the real list.
@@ -47,15 +62,16 @@ impl Rule {
     const fn wrapping<const AT: usize>() -> Self {
         let rule = real::ALL[AT];
         let repair: Repair = |case, draft, report| {
-            const { real::ALL[AT] }.repair.map_or(Ok(()), |run| run(case, draft, &mut converting(report)))
+            const { real::ALL[AT] }.repair.map_or(Ok(()), |run| run(&case.to_real(), draft, &mut converting(report)))
         };
         let state: StateCheck = |case, object, report| {
             if let Some(run) = const { real::ALL[AT] }.state {
-                run(case, object, &mut converting(report));
+                run(&case.to_real(), object, &mut converting(report));
             }
         };
-        let change: ChangeCheck =
-            |case, report| const { real::ALL[AT] }.change.map_or(Ok(()), |run| run(case, &mut converting(report)));
+        let change: ChangeCheck = |case, report| {
+            const { real::ALL[AT] }.change.map_or(Ok(()), |run| run(&case.to_real(), &mut converting(report)))
+        };
         Self {
             id: rule.id,
             summary: rule.summary,
@@ -105,7 +121,7 @@ macro_rules! rules {
 }
 
 rules! {
-    0 1 2 3 4 5 6 7 8 9 10 11 12 13;
+    0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15;
     DELETE_ORDER HOLDS_CLUSTERS IMMUTABLE_FIELD INVALID_VALUE NAME_COLLISION NETWORK_LAYOUT PROTECTED REQUIRED_ANNOTATION
 }
 

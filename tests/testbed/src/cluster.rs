@@ -186,7 +186,7 @@ impl Cluster {
     /// Starts the guard and registers it.
     pub fn guard(&self, policy: &str) -> Guard {
         let guard = Guard::start(&self.binary, self.guard_setup(policy));
-        self.register(&guard.registration(&[]));
+        self.register(&guard.registration(&[&self.cluster_keys_flag()]));
         guard
     }
 
@@ -196,7 +196,18 @@ impl Cluster {
         self.sh("kubectl delete service capi-guard -n capi-guard --ignore-not-found
              kubectl create service externalname capi-guard -n capi-guard --external-name localhost")
             .ok();
-        guard.webhook_config(&["--service=capi-guard/capi-guard"]).replace("port: 443", &format!("port: {port}"))
+        guard
+            .webhook_config(&["--service=capi-guard/capi-guard", &self.cluster_keys_flag()])
+            .replace("port: 443", &format!("port: {port}"))
+    }
+
+    fn cluster_version(&self) -> String {
+        let group = self.api(PERSON).get("/apis/cluster.x-k8s.io").json();
+        group["preferredVersion"]["version"].as_str().unwrap().to_owned()
+    }
+
+    fn cluster_keys_flag(&self) -> String {
+        format!("--cluster-keys={}", self.cluster_version())
     }
 
     /// Replaces both webhook configurations, and waits until kube-apiserver goes by the new ones.
@@ -208,10 +219,7 @@ impl Cluster {
     }
 
     pub fn unregister(&self) {
-        self.sh(
-            "kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration capi-guard --ignore-not-found",
-        )
-        .ok();
+        self.sh(&crate::manual::blocks("docs/install.md", "In an emergency", "sh").concat()).ok();
         eventually("the guard is unregistered", || self.hooks_in_force() == (false, false));
     }
 
@@ -227,8 +235,7 @@ impl Cluster {
             (of(r#"type="validating""#), of(r#"type="admit""#))
         };
         let before = calls();
-        let version =
-            api.get("/apis/cluster.x-k8s.io").json()["preferredVersion"]["groupVersion"].as_str().unwrap().to_owned();
+        let version = format!("cluster.x-k8s.io/{}", self.cluster_version());
         let spec = json!({"controlPlaneEndpoint": {"host": "probe.invalid", "port": 1}});
         let probe = json!({"apiVersion": version, "kind": "Cluster", "metadata": {"name": "probe"}, "spec": spec});
         api.call("POST", &format!("/apis/{version}/namespaces/default/clusters?dryRun=All"), &probe);

@@ -143,6 +143,7 @@ pub fn review(old: &Value, new: &Value) -> Value {
     let request = json!({
         "uid": "review-1",
         "kind": {"group": group, "version": version, "kind": subject["kind"]},
+        "name": subject["metadata"]["name"],
         "operation": operation,
         "userInfo": {"username": crate::PERSON},
         "object": new,

@@ -81,6 +81,10 @@ impl StandIn {
                     (machine["apiVersion"], machine["kind"]) = (cluster["apiVersion"].clone(), "Machine".into());
                     let reference = json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSMachine", "name": machine_name});
                     machine["spec"] = json!({"clusterName": name, "bootstrap": {"dataSecretName": "data"}, "infrastructureRef": reference});
+                    if resource == PLANES {
+                        machine["metadata"]["labels"]["cluster.x-k8s.io/control-plane"] = "".into();
+                    }
+                    machine["status"] = json!({"nodeRef": {"name": machine_name}});
                     machine["metadata"]["name"] = machine_name.into();
                     self.client(CAPI).call("POST", &self.path(MACHINES, &Value::Null), &machine).ok();
                 }

@@ -1,54 +1,26 @@
-use super::{Case, Rule, Unchecked};
-use crate::internal::change::{Action, Operation};
+//! A new Cluster, or the new object that holds its region and identity.
+
+use super::{Place, region};
 use crate::internal::facts::{Asked, Facts, Query, Select, together};
 use crate::internal::finding::{Finding, Report, Weight};
-use crate::internal::kinds::{self, Role, kinds_where};
+use crate::internal::kinds::{self, Role};
 use crate::internal::object::{Object, Reference, marks, path};
-use crate::internal::rule_id;
 use crate::internal::text::quoted;
 
-pub static RULE: Rule = Rule {
-    id: rule_id::NAME_COLLISION,
-    summary: "Refuses a second cluster of one name in one AWS account and region.",
-    doc: "\
-CAPA finds its AWS resources by the Cluster's name, so two Clusters of one name in one account and region share
-them. When a Cluster, or the AWSCluster that it names, is created while another namespace has a Cluster of that
-name on AWS, the request is refused if both AWSClusters have the same region and identity, admitted if the
-regions differ, and otherwise admitted with a warning. If the lookup fails, that is a warning too.
-
-On EKS the AWSManagedControlPlane stands in for the AWSCluster. With one on either side, the refusal is a warning if
-a side brings a VPC of its own that the other does not use. CAPA finds the EKS cluster itself by `eksClusterName`,
-so a new control plane is judged in the same way against each other one of that name, in any namespace. A blank
-name means the generated one.
-
-A restore that creates a provisioned Cluster unpaused draws a warning, since another management cluster may still
-run it. A restore is known by `velero.io/restore-name`, or by Cluster API's finalizer on a new Cluster.",
-    hooks: &[(
-        Operation::Create,
-        kinds_where!(|kind| matches!(kind.role, Role::Cluster), |kind| kind.network.is_some()),
-    )],
-    reads: &[kinds::CLUSTER.kind, kinds::AWS_CLUSTER.kind, kinds::AWS_MANAGED_CONTROL_PLANE.kind],
-    change: Some(judge),
-    unchecked: Unchecked::Warn,
-    left_to_validate: true,
-    ..Rule::BASE
-};
-
-fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
-    let Action::Create(new) = case.change.action else { return Ok(()) };
+pub fn judge(facts: &Facts, new: &Object, report: Report<'_>) -> Asked {
     if new.role() == Role::Cluster {
         warn_of_unpaused_restore(new, report);
         // A topology's infrastructure is not known yet, and may turn out to be AWS.
         let undecided = new.infrastructure_ref().is_none() && !new.field(path!(spec.topology)).is_blank();
-        return if undecided || is_on_aws(new) { compare(case.facts, new, None, report) } else { Ok(()) };
+        return if undecided || is_on_aws(new) { compare(facts, new, None, report) } else { Ok(()) };
     }
-    let by_eks_name = compare_eks_names(case.facts, new, report);
-    let clusters = match case.facts.likely_cluster(new)? {
+    let by_eks_name = compare_eks_names(facts, new, report);
+    let clusters = match facts.likely_cluster(new)? {
         Some(cluster) => vec![cluster],
-        None => case.facts.clusters_naming(new)?,
+        None => facts.clusters_naming(new)?,
     };
     let stands_for = |cluster: &&Object| account_holder_of(cluster) == Some(new.reference());
-    together(clusters.into_iter().filter(stands_for).map(|cluster| compare(case.facts, cluster, Some(new), report)))?;
+    together(clusters.into_iter().filter(stands_for).map(|cluster| compare(facts, cluster, Some(new), report)))?;
     by_eks_name
 }
 
@@ -138,28 +110,6 @@ fn account_holder_of(cluster: &Object) -> Option<Reference> {
 
 fn account_holder<'a>(facts: &'a Facts, cluster: &Object) -> Asked<Option<&'a Object>> {
     account_holder_of(cluster).map_or(Ok(None), |holder| facts.get(Query::target(&holder, cluster.namespace())))
-}
-
-fn region(holder: &Object) -> &str {
-    holder.record().network.map_or("", |network| network.region_of(holder))
-}
-
-/// Whether two clusters are in one account and region.
-enum Place {
-    Same,
-    Apart,
-    Unknown,
-}
-
-impl Place {
-    fn of(ours: &Object, theirs: &Object) -> Self {
-        match (region(ours), region(theirs)) {
-            ("", _) | (_, "") => Self::Unknown,
-            (our_region, their_region) if our_region != their_region => Self::Apart,
-            _ if ours.identity_ref() == theirs.identity_ref() => Self::Same,
-            _ => Self::Unknown,
-        }
-    }
 }
 
 /// An EKS cluster has a name of its own, so what it would share with its namesake is mostly the VPC.

@@ -1,43 +1,27 @@
-//! The webhook configurations, generated from what the rules hook and whom they bind.
+//! Which requests go to which webhook, and who is kept away from it.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::Target;
 use crate::internal::change::Operation;
 use crate::internal::engine::{Exemption, KUBERNETES_USERS, controllers};
 use crate::internal::kinds::Role;
 use crate::internal::object::Kind;
 use crate::internal::object::kind::CAPI_GROUP;
-use crate::internal::policy::{Level, Mode, Policy};
+use crate::internal::policy::Policy;
 use crate::internal::rules::{self, Rule};
-
-pub const NAME: &str = "capi-guard";
-pub const TIMEOUT_SECONDS: u64 = 10;
-
-/// How the API server reaches the guard.
-#[derive(Clone, Debug)]
-pub enum Target {
-    Url(String),
-    Service { namespace: String, name: String },
-}
-
-#[derive(Clone, Debug)]
-pub struct Registration {
-    pub target: Target,
-    pub ca_pem: Option<String>,
-    pub validating_only: bool,
-}
 
 /// What a webhook is whatever the policy says. The Helm chart is given these as data.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hook {
-    name: &'static str,
-    mutates: bool,
-    rule_ids: Vec<&'static str>,
-    rules: Vec<RuleWithOperations>,
+    pub(super) name: &'static str,
+    pub(super) mutates: bool,
+    pub(super) fails_open: bool,
+    pub(super) rule_ids: Vec<&'static str>,
+    pub(super) rules: Vec<RuleWithOperations>,
     exempt_users: Vec<&'static str>,
     exempts_controllers: bool,
     conditions: Vec<MatchCondition>,
@@ -53,6 +37,11 @@ const LIVE_OR_FORCED: &str = "request.operation != 'UPDATE' || !has(oldObject.me
 const HELM_OWNED: &str = "object.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() \
     && object.metadata.?annotations[?'helm.sh/resource-policy'].orValue('') != 'keep'";
 const LIVE: &str = "!has(oldObject.metadata.deletionTimestamp)";
+const BY_PERSON: &str = "!request.userInfo.username.startsWith('system:serviceaccount:')";
+const NO_WORKER: &str =
+    "request.kind.kind != 'Machine' || oldObject.metadata.?labels[?'cluster.x-k8s.io/control-plane'].hasValue()";
+const OTHER_KIND: &str = "request.kind.group == 'bootstrap.cluster.x-k8s.io' ? request.kind.kind.endsWith('Template') \
+    : !(request.kind.kind in ['KubeadmControlPlane', 'AWSManagedControlPlane'])";
 
 const NAMESPACES: &str = "namespaces.capi-guard.dev";
 const CRDS: &str = "crds.capi-guard.dev";
@@ -66,6 +55,13 @@ fn hook_for(operation: Operation, kind: &Kind) -> (&'static str, &'static [(&'st
         return ("writes.capi-guard.dev", &[("changed", CHANGED), ("live-or-forced", LIVE_OR_FORCED)]);
     }
     match kind.record().role {
+        _ if kind.record().fails_open => {
+            ("provider-deletes.capi-guard.dev", &[("live", LIVE), ("not-hooked-elsewhere", OTHER_KIND)])
+        }
+        Role::Machine | Role::MachineInfrastructure => (
+            "machine-deletes.capi-guard.dev",
+            &[("live", LIVE), ("by-a-person", BY_PERSON), ("not-a-worker", NO_WORKER)],
+        ),
         Role::Cluster => ("cluster-deletes.capi-guard.dev", &[]),
         Role::Namespace => (NAMESPACES, &[("live", LIVE)]),
         Role::Crd => (CRDS, &[("live", LIVE)]),
@@ -84,6 +80,7 @@ pub fn hooks() -> Vec<Hook> {
             let new = || Hook {
                 name,
                 mutates: false,
+                fails_open: kind.record().fails_open,
                 rule_ids: Vec::new(),
                 rules: Vec::new(),
                 exempt_users: KUBERNETES_USERS.iter().map(|(user, _)| *user).collect(),
@@ -122,9 +119,9 @@ impl Hook {
         self.exempt_users
             .retain(|user| !KUBERNETES_USERS.iter().any(|(name, exemption)| name == user && binds(*exemption)));
 
-        let resources = Some(vec![kind.plural.to_string()]);
+        let (groups, resources) = (Some(vec![kind.group.to_string()]), Some(vec![kind.plural.to_string()]));
         let new = || RuleWithOperations {
-            api_groups: Some(vec![kind.group.to_string()]),
+            api_groups: groups.clone(),
             api_versions: Some(kind.record().versions.iter().map(ToString::to_string).collect()),
             operations: None,
             resources: resources.clone(),
@@ -132,7 +129,7 @@ impl Hook {
         };
         find_or_push(
             &mut self.rules,
-            |entry| entry.resources == resources,
+            |entry| entry.resources == resources && entry.api_groups == groups,
             new,
             |entry| {
                 let operations = entry.operations.get_or_insert_default();
@@ -144,7 +141,7 @@ impl Hook {
     }
 
     /// The conditions that depend on the policy come first. The chart builds the same strings.
-    fn match_conditions(&self, policy: &Policy, target: &Target) -> Vec<MatchCondition> {
+    pub(super) fn match_conditions(&self, policy: &Policy, target: &Target) -> Vec<MatchCondition> {
         let listed = policy.controllers.iter().map(String::as_str).filter(|_| self.exempts_controllers);
         let exempt: Vec<&str> = self.exempt_users.iter().copied().chain(listed).collect();
         let mut conditions = Vec::new();
@@ -165,61 +162,4 @@ impl Hook {
         conditions.extend(self.conditions.iter().cloned());
         conditions
     }
-}
-
-impl Registration {
-    /// The ValidatingWebhookConfiguration, then the MutatingWebhookConfiguration unless it is left out.
-    pub fn configurations(&self, policy: &Policy) -> Vec<Value> {
-        let mut hooks = hooks();
-        hooks.retain(|hook| hook.rule_ids.iter().any(|id| policy.level(id) != Level::Off));
-        let configuration = |kind: &str, mutating: bool| {
-            let hooks = hooks.iter().filter(|hook| hook.mutates || !mutating);
-            json!({
-                "apiVersion": "admissionregistration.k8s.io/v1",
-                "kind": kind,
-                "metadata": self.metadata(),
-                "webhooks": hooks.map(|hook| self.webhook(hook, policy, mutating)).collect::<Vec<_>>(),
-            })
-        };
-        let mutating = (!self.validating_only).then(|| configuration("MutatingWebhookConfiguration", true));
-        [configuration("ValidatingWebhookConfiguration", false)].into_iter().chain(mutating).collect()
-    }
-
-    fn metadata(&self) -> Value {
-        match (&self.target, &self.ca_pem) {
-            (Target::Service { namespace, name }, None) => {
-                json!({"name": NAME, "annotations": {"cert-manager.io/inject-ca-from": format!("{namespace}/{name}")}})
-            }
-            _ => json!({"name": NAME}),
-        }
-    }
-
-    fn webhook(&self, hook: &Hook, policy: &Policy, mutating: bool) -> Value {
-        let path = if mutating { "/mutate" } else { "/validate" };
-        let client = match &self.target {
-            Target::Url(url) => json!({"url": format!("{}{path}", url.trim_end_matches('/'))}),
-            Target::Service { namespace, name } => {
-                json!({"service": {"namespace": namespace, "name": name, "path": path, "port": 443}})
-            }
-        };
-        let webhook = json!({
-            "name": hook.name,
-            "admissionReviewVersions": ["v1"],
-            "clientConfig": with(client, "caBundle", self.ca_pem.as_ref().map(|pem| BASE64_STANDARD.encode(pem))),
-            "failurePolicy": if policy.mode == Mode::Warn { "Ignore" } else { "Fail" },
-            "matchConditions": hook.match_conditions(policy, &self.target),
-            "matchPolicy": "Equivalent",
-            "rules": hook.rules,
-            "sideEffects": "None",
-            "timeoutSeconds": TIMEOUT_SECONDS,
-        });
-        with(webhook, "reinvocationPolicy", mutating.then(|| "Never".to_owned()))
-    }
-}
-
-fn with(mut map: Value, key: &str, value: Option<String>) -> Value {
-    if let (Some(map), Some(value)) = (map.as_object_mut(), value) {
-        map.insert(key.to_owned(), value.into());
-    }
-    map
 }

@@ -1,0 +1,70 @@
+---
+# Source: capi-guard/templates/cluster-keys.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: capi-guard-cluster-keys
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject.metadata.name.startsWith(params.metadata.name) && oldObject.metadata.name.substring(params.metadata.name.size())
+      in ['-ca', '-etcd', '-sa', '-proxy']
+    name: named-like-a-key
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - secrets
+      scope: Namespaced
+  paramKind:
+    apiVersion: cluster.x-k8s.io/v1beta2
+    kind: Cluster
+  validations:
+  - expression: '!variables.isKey || !variables.isRunning || variables.isExempt ||
+      variables.isGoing || variables.isOverridden'
+    messageExpression: '''Secret '' + params.metadata.namespace + ''/'' + oldObject.metadata.name
+      + '' cannot be deleted: it is a key of Cluster '' + params.metadata.namespace
+      + ''/'' + params.metadata.name + '' that is never made again, so no node could
+      join again. It goes with its Cluster. To override, run: kubectl annotate --overwrite
+      secrets '' + oldObject.metadata.name + '' -n '' + params.metadata.namespace
+      + '' capi-guard.dev/override=cluster-keys@now # [capi-guard/cluster-keys]'''
+    reason: Forbidden
+  variables:
+  - expression: '[]'
+    name: controllers
+  - expression: oldObject.metadata.?labels[?'cluster.x-k8s.io/cluster-name'].orValue('')
+      == params.metadata.name || (params.?spec.?controlPlaneRef.?kind.orValue('')
+      == 'KubeadmControlPlane' && (params.?spec.?controlPlaneRef.?apiGroup.orValue('')
+      == 'controlplane.cluster.x-k8s.io' || params.?spec.?controlPlaneRef.?apiVersion.orValue('').startsWith('controlplane.cluster.x-k8s.io/')))
+    name: isKey
+  - expression: '!has(params.metadata.deletionTimestamp) && params.?spec.?controlPlaneEndpoint.?host.orValue('''')
+      != '''' && params.?spec.?controlPlaneEndpoint.?port.orValue(0) != 0'
+    name: isRunning
+  - expression: request.userInfo.username in variables.controllers || request.userInfo.username
+      in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"]
+      || request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
+    name: isExempt
+  - expression: has(oldObject.metadata.deletionTimestamp) || (oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()
+      && (params.?spec.?paused.orValue(false) || params.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue()))
+    name: isGoing
+  - expression: oldObject.metadata.?annotations[?'capi-guard.dev/override'].orValue('').split(',').exists(entry,
+      entry.trim().startsWith('cluster-keys@'))
+    name: isOverridden
+---
+# Source: capi-guard/templates/cluster-keys.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: capi-guard-cluster-keys
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector: {}
+  policyName: capi-guard-cluster-keys
+  validationActions:
+  - Deny

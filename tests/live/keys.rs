@@ -1,0 +1,125 @@
+//! `cluster-keys`, which kube-apiserver enforces by itself.
+
+use serde_json::json;
+use testbed::{Cluster, Crds, KCP, eventually};
+
+use crate::{guarded_example, start};
+
+pub fn create_keys(cluster: &Cluster) {
+    cluster.sh("for key in ca etcd sa proxy; do kubectl create secret generic demo-$key; done").ok();
+    wait_until_kept(cluster, true);
+}
+
+fn wait_until_kept(cluster: &Cluster, is_kept: bool) {
+    let is_refused = || cluster.sh("kubectl delete secret demo-ca --dry-run=server").code == 1;
+    eventually("kube-apiserver has seen the change", || is_refused() == is_kept);
+}
+
+fn patch_cluster(cluster: &Cluster, patch: serde_json::Value) {
+    cluster
+        .sh(&format!("kubectl patch cluster demo --as {KCP} --as-group system:masters --type merge -p '{patch}'"))
+        .ok();
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn a_key_stays_for_all_but_the_exempt_and_the_overridden() {
+    let (cluster, guard, _) = guarded_example();
+    guard.swap(&[("policy.yaml", "controllers: [\"o'brien\"]")]);
+    cluster.register(&guard.registration(&["--cluster-keys"]));
+    create_keys(&cluster);
+    drop(guard);
+    let checked = cluster.get("validatingadmissionpolicy capi-guard-cluster-keys");
+    assert_eq!(checked["spec"]["failurePolicy"], "Ignore");
+
+    for (user, is_exempt) in [
+        ("system:serviceaccount:argocd:argocd-application-controller", false),
+        ("system:serviceaccount:providers:capi-manager", false),
+        ("system:serviceaccount:rancher-system:capi-manager", true),
+        ("system:serviceaccount:kube-system:namespace-controller", true),
+        ("system:kube-controller-manager", true),
+        ("o'brien", true),
+    ] {
+        let output = cluster
+            .sh(&format!(r#"kubectl delete secret demo-sa --dry-run=server --as "{user}" --as-group system:masters"#));
+        if is_exempt {
+            output.quiet()
+        } else {
+            output.refused("cluster-keys", "Secret default/demo-sa")
+        };
+    }
+    let others = "for name in demo demo-kubeconfig demo-webhook-ca demo-ca-2 dem-ca; do
+        kubectl create secret generic $name; kubectl delete secret $name; done
+        kubectl create secret generic demo-ca -n kube-public; kubectl delete secret demo-ca -n kube-public";
+    cluster.sh(others).quiet();
+
+    let refusal = cluster
+        .sh("kubectl delete secret demo-etcd")
+        .refused("cluster-keys", "Cluster default/demo")
+        .says("(Forbidden)");
+    cluster.sh(refusal.stderr.split_once("To override, run: ").unwrap().1).quiet();
+    cluster.sh("kubectl delete secret demo-etcd").quiet();
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn it_follows_the_clusters_state() {
+    let (cluster, _guard, _) = guarded_example();
+    create_keys(&cluster);
+    let admits_while = |change, undo| {
+        patch_cluster(&cluster, change);
+        wait_until_kept(&cluster, false);
+        patch_cluster(&cluster, undo);
+        wait_until_kept(&cluster, true);
+    };
+    admits_while(
+        json!({"spec": {"controlPlaneEndpoint": {"port": 0}}}),
+        json!({"spec": {"controlPlaneEndpoint": {"port": 6443}}}),
+    );
+    cluster.sh("kubectl annotate secret demo-ca clusterctl.cluster.x-k8s.io/delete-for-move=").ok();
+    admits_while(json!({"spec": {"paused": true}}), json!({"spec": {"paused": null}}));
+    let paused = |value| json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": value}}});
+    admits_while(paused(Some("")), paused(None));
+
+    patch_cluster(&cluster, json!({"spec": {"controlPlaneRef": {"kind": "K0sControlPlane"}}}));
+    wait_until_kept(&cluster, false);
+    cluster.sh("kubectl label secret demo-ca cluster.x-k8s.io/cluster-name=demo").ok();
+    wait_until_kept(&cluster, true);
+    cluster.sh("kubectl delete cluster demo --wait=false").quiet();
+    wait_until_kept(&cluster, false);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn it_is_in_nobodys_way_before_there_is_a_cluster_crd() {
+    let cluster = start(Crds::Own);
+    cluster.sh("kubectl delete -f examples/crds.yaml; kubectl apply -f manifests/cluster-keys.yaml").ok();
+    let deletes =
+        "for round in $(seq 20); do kubectl create secret generic demo-ca; kubectl delete secret demo-ca; done";
+    cluster.sh(deletes).quiet();
+    cluster.sh("capi-guard doctor").hides("[cluster-keys]");
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn doctor_says_when_it_is_missing_or_out_of_date() {
+    let (cluster, guard, _) = guarded_example();
+    let doctor = |policy: &str| cluster.sh(&format!("capi-guard doctor --policy <(echo '{policy}')"));
+    doctor("").quiet().hides("cluster-keys");
+    doctor("rules: {cluster-keys: warn}")
+        .exits(1)
+        .says("broken[cluster-keys]")
+        .says("differs in spec.validationActions");
+    doctor("rules: {cluster-keys: off}").exits(1).says("broken[cluster-keys]").says("turns the rule off");
+
+    let unserved = r#"{"spec":{"paramKind":{"apiVersion":"cluster.x-k8s.io/v1alpha4"}}}"#;
+    cluster
+        .sh(&format!("kubectl patch validatingadmissionpolicy capi-guard-cluster-keys --type merge -p '{unserved}'"))
+        .ok();
+    doctor("").exits(1).says("broken[cluster-keys]").says("differs in spec.paramKind");
+    cluster.register(&guard.registration(&["--cluster-keys=v1beta1"]));
+    doctor("").quiet().hides("cluster-keys");
+    cluster.register(&guard.registration(&[]));
+    doctor("").ok().says("warning[cluster-keys]").says("is missing").says("--cluster-keys=v1beta2");
+    doctor("rules: {cluster-keys: off}").quiet().hides("cluster-keys");
+}
