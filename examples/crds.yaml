@@ -165,3 +165,19 @@ items:
       names: {kind: KubeadmConfigTemplate, plural: kubeadmconfigtemplates}
       scope: Namespaced
       versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: awsclustertemplates.infrastructure.cluster.x-k8s.io}
+    spec:
+      group: infrastructure.cluster.x-k8s.io
+      names: {kind: AWSClusterTemplate, plural: awsclustertemplates}
+      scope: Namespaced
+      versions: *versions
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: kubeadmcontrolplanetemplates.controlplane.cluster.x-k8s.io}
+    spec:
+      group: controlplane.cluster.x-k8s.io
+      names: {kind: KubeadmControlPlaneTemplate, plural: kubeadmcontrolplanetemplates}
+      scope: Namespaced
+      versions: *versions

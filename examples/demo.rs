@@ -74,6 +74,15 @@ async fn main() -> Result<()> {
         1,
     )?;
 
+    cluster.write("clusterclass.yaml", &testbed::read("examples/clusterclass.yaml"));
+    cluster.sh("kubectl apply -f clusterclass.yaml").ok();
+    StandIn::new(&cluster, "default").provision_topology();
+    show(
+        "The locks see through a ClusterClass.",
+        "sed s/us-east-1/eu-west-1/ clusterclass.yaml | kubectl apply -f -",
+        1,
+    )?;
+
     if options.keep {
         println!("\nStill up until Ctrl-C. To play with it, in another terminal:\n");
         let tools = cluster.sh("dirname \"$(command -v kubectl)\"").ok().stdout;

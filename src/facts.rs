@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use crate::internal::kinds;
 use crate::internal::kinds::families::OTHER_CONTROL_PLANES;
@@ -121,9 +122,23 @@ pub type Asked<T = ()> = Result<T, Unknown>;
 pub struct Facts {
     answers: HashMap<Query, Result<Answer, Failure>>,
     open: RefCell<HashSet<Query>>,
+    deadline: Option<Instant>,
 }
 
 impl Facts {
+    pub(crate) fn until(deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..Self::default() }
+    }
+
+    /// When the lookups end, and with them any long work on their answers.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    pub(crate) fn has_answers(&self) -> bool {
+        !self.answers.is_empty()
+    }
+
     pub fn list(&self, query: Query) -> Asked<&Answer> {
         match self.answers.get(&query) {
             Some(answer) => answer.as_ref().map_err(|failure| Unknown::Failed(failure.cause.clone())),

@@ -24,6 +24,7 @@ mod internal {
     pub mod facts;
     pub mod overrides;
     pub mod policy;
+    pub mod topology;
 
     // What it decides. Up to here nothing knows tokio, axum or the kube client.
     pub mod rules;

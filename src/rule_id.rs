@@ -11,6 +11,7 @@ ids! {
     IMMUTABLE_FIELD = "immutable-field",
     IMMUTABLE_TEMPLATE = "immutable-template",
     PROVISIONED_SUBNET = "provisioned-subnet",
+    TOPOLOGY_LOCK = "topology-lock",
     KEPT_VALUE = "kept-value",
     FINALIZER_REMOVAL = "finalizer-removal",
     REQUIRED_ANNOTATION = "required-annotation",

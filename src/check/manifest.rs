@@ -15,6 +15,7 @@ pub struct Manifest {
 impl Manifest {
     /// Where a field is written. With no field, the object's name.
     pub fn place(&self, field: Option<&Path>) -> Place {
-        self.document.place_of_field(&self.root.join(field.unwrap_or(path!(metadata.name))))
+        let field = field.unwrap_or(path!(metadata.name)).with_positions(&self.object.json);
+        self.document.place_of_field(&self.root.join(&field))
     }
 }

@@ -16,7 +16,7 @@ use crate::internal::change::UNKNOWN_USER;
 use crate::internal::engine::Stage;
 use crate::internal::lookup::Snapshot;
 use crate::internal::terminal::{self, Common, Exit, Format};
-use judge::{Checker, apply, delete, dry_run};
+use judge::{Checker, apply, delete, dry_run, topology};
 use manifest::Manifest;
 use problem::Problem;
 use report::Report;
@@ -83,6 +83,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     if options.delete {
         safe_commands = delete::judge(&mut checker, &manifests).await;
     } else {
+        topology::store_targets(&mut checker, &against).await;
         let plans = apply::plan(&mut checker, &manifests, &earlier).await;
         for plan in &plans {
             apply::judge(&mut checker, plan).await;

@@ -46,7 +46,7 @@ impl<S: Source> Source for Result<S, String> {
 /// Runs `judge` until it asks nothing new. All lookups share one deadline.
 pub async fn resolve<T>(source: &impl Source, timeout: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
     let deadline = Instant::now() + timeout;
-    let mut facts = Facts::default();
+    let mut facts = Facts::until(deadline.into_std());
     loop {
         let result = judge(&facts);
         let open = facts.take_open();

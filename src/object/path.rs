@@ -14,6 +14,11 @@ pub enum Step {
     Index(usize),
     /// Each item of a list, written `[]`.
     Each,
+    /// The item of a list that has this text under this key, written `[name=region]`.
+    Keyed {
+        key: String,
+        value: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,6 +68,22 @@ impl Path {
         self.steps().iter().cloned().chain([Step::Index(index)]).collect()
     }
 
+    /// The item of this list that has the name.
+    pub fn named(&self, name: &str) -> Self {
+        self.steps().iter().cloned().chain([Step::Keyed { key: "name".to_owned(), value: name.to_owned() }]).collect()
+    }
+
+    /// The path with an index for each keyed item that `root` has.
+    pub fn with_positions(&self, root: &Json) -> Self {
+        let mut parent = root;
+        let positioned = |step: &Step| {
+            let step = parent.position(step).map_or_else(|| step.clone(), Step::Index);
+            parent = parent.child(&step).unwrap_or(&NULL);
+            step
+        };
+        self.steps().iter().map(positioned).collect()
+    }
+
     pub fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
     }
@@ -105,10 +126,17 @@ fn descend<'a>(steps: &[Step], value: &'a Json, indexes: &mut Vec<usize>, visit:
 }
 
 impl Json {
+    /// Of the item that a keyed step picks.
+    fn position(&self, step: &Step) -> Option<usize> {
+        let Step::Keyed { key, value } = step else { return None };
+        self.items().iter().position(|item| item.get(key).as_text() == Some(value))
+    }
+
     fn child(&self, step: &Step) -> Option<&Json> {
         match step {
             Step::Key(key) => self.entry(key),
             Step::Index(index) => self.items().get(*index),
+            Step::Keyed { .. } => self.items().get(self.position(step)?),
             Step::Each => None,
         }
     }
@@ -117,6 +145,7 @@ impl Json {
         match step {
             Step::Key(key) => self.get_mut(key),
             Step::Index(index) => self.items_mut().get_mut(*index),
+            Step::Keyed { .. } => self.position(step).and_then(|index| self.items_mut().get_mut(index)),
             Step::Each => None,
         }
     }
@@ -168,6 +197,7 @@ impl fmt::Display for Path {
                 Step::Key(key) => write!(out, "[{}]", text::quoted(key))?,
                 Step::Index(index) => write!(out, "[{index}]")?,
                 Step::Each => out.write_str("[]")?,
+                Step::Keyed { key, value } => write!(out, "[{}={}]", text::name(key), text::name(value))?,
             }
         }
         Ok(())

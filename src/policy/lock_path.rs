@@ -22,7 +22,7 @@ impl FieldPath {
         let steps = path.steps().iter().map_while(|step| match step {
             object::Step::Key(key) => Some(Step::Key(key.to_string())),
             object::Step::Index(index) => Some(Step::Index(*index)),
-            object::Step::Each => None,
+            object::Step::Each | object::Step::Keyed { .. } => None,
         });
         Self(steps.collect())
     }

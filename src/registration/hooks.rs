@@ -37,6 +37,7 @@ const LIVE_OR_FORCED: &str = "request.operation != 'UPDATE' || !has(oldObject.me
 const HELM_OWNED: &str = "object.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() \
     && object.metadata.?annotations[?'helm.sh/resource-policy'].orValue('') != 'keep'";
 const LIVE: &str = "!has(oldObject.metadata.deletionTimestamp)";
+const SPEC_CHANGED: &str = "object.?spec != oldObject.?spec";
 const BY_PERSON: &str = "!request.userInfo.username.startsWith('system:serviceaccount:')";
 const NO_WORKER: &str =
     "request.kind.kind != 'Machine' || oldObject.metadata.?labels[?'cluster.x-k8s.io/control-plane'].hasValue()";
@@ -50,6 +51,9 @@ const CRDS: &str = "crds.capi-guard.dev";
 fn hook_for(operation: Operation, kind: &Kind) -> (&'static str, &'static [(&'static str, &'static str)]) {
     if operation == Operation::Create && !kind.record().is_guarded {
         return ("helm-creates.capi-guard.dev", &[("helm-owned", HELM_OWNED)]);
+    }
+    if operation == Operation::Update && kind.record().role == Role::ClusterClass {
+        return ("classes.capi-guard.dev", &[("live", LIVE), ("spec-changed", SPEC_CHANGED)]);
     }
     if operation != Operation::Delete {
         return ("writes.capi-guard.dev", &[("changed", CHANGED), ("live-or-forced", LIVE_OR_FORCED)]);

@@ -4,7 +4,7 @@ use crate::internal::facts::{Asked, Facts};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::record::lock::{Block, Edit, Lock, Unless};
 use crate::internal::kinds::{self, kinds_where};
-use crate::internal::object::{Json, Object, Reference, cidr, diff};
+use crate::internal::object::{Json, Object, Path, Reference, cidr, diff};
 use crate::internal::rule_id;
 use crate::internal::text::first_few;
 
@@ -69,11 +69,16 @@ fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Objec
         if cidr::are_equal(&was, &now) || !(lock.when.holds)(&edit) {
             continue;
         }
+        let is_guess = old.is_assumed_running() && !holds_without_assumption(lock, &edit);
+        if is_guess && was.is_null() && is_written_by_controller(old, &block.path.join(lock.field)) {
+            continue;
+        }
         match why_not_excepted(facts, lock.unless, &edit, written, new) {
             Ok(None) => {}
             Ok(Some(reason)) => {
                 reported = Some(lock.field);
                 let text = format!("{}: {}.{reason} {}", describe(lock, &edit, written), lock.why, lock.way_out);
+                let text = if is_guess { text + ASSUMPTION } else { text };
                 let Lock { weight, has_unoffered_override, .. } = *lock;
                 report(Finding { weight, has_unoffered_override, ..Finding::at(block.path.join(lock.field), text) });
             }
@@ -81,6 +86,19 @@ fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Objec
         }
     }
     asked
+}
+
+const ASSUMPTION: &str = " This takes the previous manifests to be running; a dump would give the real state.";
+
+fn holds_without_assumption(lock: &Lock, edit: &Edit<'_>) -> bool {
+    let mut stored = edit.stored.clone();
+    stored.assume_running(false);
+    (lock.when.holds)(&Edit { stored: &stored, ..*edit })
+}
+
+/// Then a manifest that starts to state the field may well give the stored value.
+fn is_written_by_controller(object: &Object, field: &Path) -> bool {
+    object.record().kept.iter().any(|kept| kept.fields.contains(&field))
 }
 
 /// `None` if the lock's exception lets the change through. Else what there is to add to the refusal.
@@ -99,7 +117,8 @@ fn why_not_excepted(
             let mut users = identities::direct_users(facts, edit.stored)?;
             users.retain(|user| user.is_built());
             let names = first_few(users.iter().map(ToString::to_string), users.len());
-            (!users.is_empty()).then(|| format!(" It is in use by {names}."))
+            let assumption = if users.iter().all(|user| user.is_assumed_running()) { ASSUMPTION } else { "" };
+            (!users.is_empty()).then(|| format!(" It is in use by {names}.{assumption}"))
         }
     })
 }

@@ -22,6 +22,7 @@ mod protected;
 mod provisioned_subnet;
 mod required_annotation;
 mod rule;
+pub mod topology_lock;
 mod unsafe_delete;
 
 pub use allowed_namespaces::AllowedNamespaces;
@@ -31,6 +32,7 @@ pub const ALL: &[&Rule] = &[
     &immutable_field::RULE,
     &immutable_template::RULE,
     &provisioned_subnet::RULE,
+    &topology_lock::RULE,
     &kept_value::RULE,
     &finalizer_removal::RULE,
     &required_annotation::RULE,

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::{Case, Rule};
@@ -5,9 +7,9 @@ use crate::internal::change::{Action, Operation};
 use crate::internal::facts::{Asked, Query, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
-use crate::internal::object::{Kind, Object, marks};
+use crate::internal::object::{Json, Kind, Object, marks, path};
 use crate::internal::policy::{LabelSelector, Level, Policy, Protection};
-use crate::internal::text::shell_word;
+use crate::internal::text::{quoted, shell_word};
 use crate::internal::{overrides, rule_id};
 
 pub static RULE: Rule = Rule {
@@ -23,8 +25,11 @@ While such a Cluster is live, its MachineDeployments and machine pools cannot be
 or with an override on it. An absent count is not 0. An autoscaled pool at 0 is only idle, and stays: one with the
 annotation `cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size` (not `0`) or
 `cluster.x-k8s.io/replicas-managed-by` (not `false`). CAPA's pool can go when its MachinePool could by its count,
-or is terminating or gone.",
-    hooks: &[(Operation::Delete, KINDS)],
+or is terminating or gone.
+
+With a ClusterClass the pools are the entries of `spec.topology.workers`, known by their names. An update cannot take
+one out or rename it, unless it is stored with `replicas: 0` and is not autoscaled, or the Cluster has an override.",
+    hooks: &[(Operation::Delete, KINDS), (Operation::Update, &[kinds::CLUSTER.kind])],
     reads: &[kinds::CLUSTER.kind, kinds::MACHINE_POOL.kind],
     change: Some(judge),
     ..Rule::BASE
@@ -36,7 +41,38 @@ const KINDS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Cluster | 
 const AUTOSCALED: [(&str, &str); 2] = [(marks::AUTOSCALER_MAX_SIZE, "0"), (marks::REPLICAS_MANAGED_BY, "false")];
 
 fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
-    let Action::Delete(object, _) = case.change.action else { return Ok(()) };
+    match case.change.action {
+        Action::Delete(object, _) => return judge_delete(case, object, report),
+        Action::Update { old, new } => judge_worker_entries(case.policy, old, new, report),
+        Action::Create(_) => {}
+    }
+    Ok(())
+}
+
+fn judge_worker_entries(policy: &Policy, old: &Object, new: &Object, report: Report<'_>) {
+    for list in [path!(spec.topology.workers.machineDeployments), path!(spec.topology.workers.machinePools)] {
+        if old.field(list) == new.field(list) || !policy.protect.covers(old) {
+            continue;
+        }
+        let staying: HashSet<_> = new.field(list).items().iter().map(|entry| entry.get("name").text()).collect();
+        for entry in old.field(list).items().iter().filter(|entry| !staying.contains(entry.get("name").text())) {
+            let step = match &*autoscaler_annotations(entry) {
+                [] if entry.get("replicas").as_integer() == Some(0) => continue,
+                [] => String::new(),
+                annotations => format!(" and remove {} from its metadata", annotations.join(" and ")),
+            };
+            let text = format!(
+                "the entry {} cannot be removed or renamed: Cluster API would delete its workers, and this Cluster is \
+                 protected by {}. To retire the pool, first set its replicas to 0{step}, in a request of its own.",
+                quoted(entry.get("name").text()),
+                describe_all(policy, old)
+            );
+            report(Finding::at(list, text));
+        }
+    }
+}
+
+fn judge_delete(case: &Case<'_>, object: &Object, report: Report<'_>) -> Asked {
     let pools = match object.role() {
         Role::Cluster => {
             for reason in case.policy.protect.reasons(object) {
@@ -53,10 +89,9 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     };
     let clusters = together(pools.iter().map(|pool| protecting_cluster(case, pool)))?;
     for (pool, cluster) in pools.into_iter().zip(clusters).filter_map(|(pool, cluster)| Some((pool, cluster?))) {
-        let reasons = case.policy.protect.reasons(cluster).into_iter().map(|reason| describe(case.policy, reason));
         report(Finding::on_object(format!(
             "cannot be deleted: it holds workers of {cluster}, which is protected by {}. {}",
-            Vec::from_iter(reasons).join(" and "),
+            describe_all(case.policy, cluster),
             how_to_retire(pool)
         )));
     }
@@ -71,19 +106,21 @@ pub fn would_refuse(case: &Case<'_>, pool: &Object) -> Asked<bool> {
 
 /// The live, protected Cluster whose workers the pool holds.
 fn protecting_cluster<'a>(case: &Case<'a>, pool: &Object) -> Asked<Option<&'a Object>> {
-    let is_retired = pool.is_scaled_to_zero() && autoscaler_annotations(pool).is_empty();
+    let is_retired = pool.is_scaled_to_zero() && autoscaler_annotations(&pool.json).is_empty();
     let Some(name) = pool.cluster_name().filter(|_| !pool.is_terminating() && !is_retired) else { return Ok(None) };
     let cluster = case.facts.get(Query::named(kinds::CLUSTER.kind, pool.namespace(), &name).metadata())?;
     Ok(cluster.filter(|cluster| !cluster.is_terminating() && case.policy.protect.covers(cluster)))
 }
 
-fn autoscaler_annotations(pool: &Object) -> Vec<&'static str> {
-    let is_on = |(key, off): &(&str, &str)| pool.annotation(key).is_some_and(|value| value != *off);
+/// Of a pool, or of a topology's entry.
+fn autoscaler_annotations(pool: &Json) -> Vec<&'static str> {
+    let annotations = pool.field(path!(metadata.annotations));
+    let is_on = |(key, off): &(&str, &str)| annotations.get(key).as_text().is_some_and(|value| value != *off);
     AUTOSCALED.into_iter().filter(is_on).map(|(key, _)| key).collect()
 }
 
 fn how_to_retire(pool: &Object) -> String {
-    let annotations = autoscaler_annotations(pool);
+    let annotations = autoscaler_annotations(&pool.json);
     let (step, patch) = if annotations.is_empty() {
         ("scale it to 0".to_owned(), json!({"spec": {"replicas": 0}}))
     } else {
@@ -94,6 +131,10 @@ fn how_to_retire(pool: &Object) -> String {
         )
     };
     format!("To retire the pool, first {step}: `{} --type merge -p '{patch}'`.", pool.kubectl("patch"))
+}
+
+fn describe_all(policy: &Policy, cluster: &Object) -> String {
+    Vec::from_iter(policy.protect.reasons(cluster).into_iter().map(|reason| describe(policy, reason))).join(" and ")
 }
 
 fn describe(policy: &Policy, reason: Protection<'_>) -> String {

@@ -16,11 +16,13 @@ pub struct Case<'a> {
     pub facts: &'a Facts,
     /// The delete is one of many that a single request makes, side by side.
     pub deletes_collection: bool,
+    /// The findings go into a report, which has room for every name.
+    pub names_all: bool,
 }
 
 impl<'a> Case<'a> {
     pub fn new(change: Change<'a>, policy: &'a Policy, facts: &'a Facts) -> Self {
-        Self { change, policy, facts, deletes_collection: false }
+        Self { change, policy, facts, deletes_collection: false, names_all: false }
     }
 
     /// The engine has already let the other users through that are no persons.

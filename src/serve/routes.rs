@@ -14,6 +14,7 @@ use axum::response::{IntoResponse, Response as HttpResponse};
 use axum::routing::{get, post};
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::body::{BodyReader, Rejection};
 use super::limits::LOOKUP_TIME;
@@ -21,6 +22,7 @@ use super::log;
 use super::metrics::Metrics;
 use super::response::Response;
 use super::review::Review;
+use crate::internal::change::Operation;
 use crate::internal::engine::{self, Stage, Verdict};
 use crate::internal::lookup::{self, Source};
 use crate::internal::policy::Policy;
@@ -92,8 +94,9 @@ impl<S: Source + Send + 'static> App<S> {
         };
         let policy = self.policy.load_full();
         let (verdict, failures) = lookup::resolve(&self.source, lookup_timeout(head.uri.query()), |facts| {
-            let verdict =
-                block_in_place_if(body.is_large(), || engine::judge(review.case(change, &policy, facts), stage));
+            // An update that has looked something up may render a ClusterClass.
+            let is_slow = body.is_large() || (review.operation == Operation::Update && facts.has_answers());
+            let verdict = block_in_place_if(is_slow, || engine::judge(review.case(change, &policy, facts), stage));
             (verdict, facts.failures().map(str::to_owned).collect::<Vec<_>>())
         })
         .await;
@@ -109,9 +112,13 @@ impl<S: Source + Send + 'static> App<S> {
     }
 }
 
-/// Lets other requests move to another thread while a large one is worked on.
-fn block_in_place_if<T>(is_large: bool, work: impl FnOnce() -> T) -> T {
-    if is_large { tokio::task::block_in_place(work) } else { work() }
+/// Lets other requests move to another thread while a slow one is worked on.
+fn block_in_place_if<T>(is_slow: bool, work: impl FnOnce() -> T) -> T {
+    if is_slow && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        tokio::task::block_in_place(work)
+    } else {
+        work()
+    }
 }
 
 /// Lookups get half of the `?timeout=10s` that kube-apiserver sends, so that the answer is in time.

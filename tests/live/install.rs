@@ -13,7 +13,7 @@ const PAGE: &str = "docs/install.md";
 const HOOKS: &str = "validatingwebhookconfiguration,mutatingwebhookconfiguration";
 
 /// The validating hooks and the mutating one.
-const HOOK_COUNT: usize = 10;
+const HOOK_COUNT: usize = 11;
 const KEYS: &str = "kubectl get validatingadmissionpolicy,validatingadmissionpolicybinding -o name";
 
 fn cert_manager() -> String {

@@ -15,6 +15,7 @@ mod parts;
 mod proxy;
 mod rollout;
 mod teardown;
+mod topology;
 mod upstream;
 mod ways_out;
 

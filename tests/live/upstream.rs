@@ -2,7 +2,7 @@
 
 use testbed::{Crds, shared};
 
-use crate::{apply, eks, start};
+use crate::{apply, eks, start, topology};
 
 #[test]
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
@@ -72,6 +72,12 @@ fn forced_server_side_applies_settle() {
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
 fn accidents_on_eks_are_refused() {
     eks::assert_accidents_are_refused(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"]));
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn edits_are_judged_through_a_class() {
+    topology::assert_edits_are_judged_through_the_class(&start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"])));
 }
 
 #[test]

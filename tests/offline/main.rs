@@ -24,6 +24,7 @@ mod reload;
 mod repairs;
 mod server;
 mod survival;
+mod topology;
 mod writes;
 
 use std::path::Path;

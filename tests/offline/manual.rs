@@ -25,8 +25,9 @@ git add clusters policy.yaml && git commit -qm one && git update-ref refs/remote
 ";
 
 #[test]
-fn the_check_page_shows_real_output() {
+fn the_pages_show_real_output_of_check() {
     replay("docs/check.md", "", sh);
+    replay("docs/clusterclass.md", "Before it is applied", sh);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::checker::Checker;
-use super::merge;
+use super::{merge, topology};
 use crate::internal::change::Action;
 use crate::internal::check::manifest::Manifest;
 use crate::internal::check::problem::{Level, Problem};
@@ -59,6 +59,9 @@ pub async fn judge(checker: &mut Checker<'_>, plan: &Plan<'_>) {
     };
     let verdict = checker.judge(plan.manifest, action).await;
     checker.problems.extend(subnets_without_id(plan, verdict.repaired.as_ref().unwrap_or(&plan.new)));
+    if plan.old.is_none() {
+        topology::judge_new(checker, plan.manifest, &plan.new).await;
+    }
 }
 
 /// The schema's refusal, which no webhook gets to explain under server-side apply.

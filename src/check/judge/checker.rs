@@ -10,6 +10,7 @@ use crate::internal::change::{Action, Change};
 use crate::internal::check::manifest::Manifest;
 use crate::internal::check::problem::Problem;
 use crate::internal::engine::{self, Stage, Verdict};
+use crate::internal::facts::Facts;
 use crate::internal::lookup::{self, Key, Snapshot, key_of};
 use crate::internal::object::{Json, NULL, Object, marks, path};
 use crate::internal::policy::Policy;
@@ -46,12 +47,19 @@ impl Checker<'_> {
             .ok()
     }
 
-    fn change<'c>(&'c self, action: Action<'c>) -> Change<'c> {
+    pub fn change<'c>(&'c self, action: Action<'c>) -> Change<'c> {
         Change { action, user: &self.user, dry_run: false, time: Timestamp::now() }
     }
 
     pub async fn verdict(&self, action: Action<'_>) -> Verdict {
-        let judge = |facts: &_| engine::judge(Case::new(self.change(action), self.policy, facts), self.stage);
+        let change = self.change(action);
+        self.resolve(|facts| {
+            engine::judge(Case { names_all: true, ..Case::new(change, self.policy, facts) }, self.stage)
+        })
+        .await
+    }
+
+    pub async fn resolve<T>(&self, judge: impl FnMut(&Facts) -> T) -> T {
         lookup::resolve(&self.snapshot, LOOKUP_TIMEOUT, judge).await
     }
 

@@ -6,5 +6,6 @@ pub mod delete;
 pub mod dry_run;
 mod merge;
 mod server_refusal;
+pub mod topology;
 
 pub use checker::Checker;

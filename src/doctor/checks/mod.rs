@@ -10,6 +10,7 @@ mod name_clash;
 mod probe;
 mod providers;
 mod stuck;
+mod topology;
 
 use indicatif::ProgressBar;
 
@@ -37,6 +38,8 @@ pub async fn run_all(examiner: &mut Examiner<'_>, validating_only: bool, progres
     progress.set_message("looking for leftovers");
     leftovers::orphans(examiner).await;
     leftovers::missing_templates(examiner).await;
+    progress.set_message("rendering ClusterClasses");
+    topology::examine(examiner).await;
     progress.set_message("probing the guard");
     let register = hooks::examine(examiner, validating_only).await;
     cluster_keys::examine(examiner, &register).await;

@@ -3,7 +3,10 @@
 use super::{IdentityRef, Record, Role};
 use crate::internal::kinds;
 use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
-use crate::internal::object::{Json, Kind, Object, Reference, marks, path};
+use crate::internal::object::{Json, Kind, Object, Path, Reference, marks, path};
+
+/// No review or lookup reads this far into `status`, so only `check` can set it.
+const ASSUMED_RUNNING: &Path = path!(status.assumedRunning);
 
 impl Reference {
     /// Reads a reference with an `apiGroup` (v1beta2) or an `apiVersion` (v1beta1).
@@ -51,7 +54,17 @@ impl Object {
     }
 
     pub fn is_provisioned(&self) -> bool {
-        (self.record().is_provisioned)(self)
+        (self.record().is_provisioned)(self) || self.is_assumed_running()
+    }
+
+    /// For a manifest that stands in for a stored object: it counts as provisioned and built, though it lacks
+    /// what the controllers would have written.
+    pub(crate) fn assume_running(&mut self, is_assumed: bool) {
+        self.json.set_field(ASSUMED_RUNNING, Json::Bool(is_assumed));
+    }
+
+    pub(crate) fn is_assumed_running(&self) -> bool {
+        self.field(ASSUMED_RUNNING).is_true()
     }
 
     /// Whether the endpoint has both host and port.
@@ -83,6 +96,15 @@ impl Object {
         parts.find(|part| part.record().kind == kinds::families::OTHER_CONTROL_PLANES.kind)
     }
 
+    /// The namespace and name of a Cluster's ClusterClass.
+    pub(crate) fn class_name(&self) -> Option<(&str, &str)> {
+        let given =
+            |fields: [&Path; 2]| fields.into_iter().map(|field| self.field(field).text()).find(|text| !text.is_empty());
+        let name = given([path!(spec.topology.classRef.name), path!(spec.topology.class)])?;
+        let namespace = given([path!(spec.topology.classRef.namespace), path!(spec.topology.classNamespace)]);
+        Some((namespace.unwrap_or(self.namespace()), name))
+    }
+
     /// The AWS identity that this object needs in order to reach AWS.
     pub fn identity_ref(&self) -> Option<Reference> {
         match self.record().identity? {
@@ -102,18 +124,20 @@ impl Object {
         references.into_iter().chain(alternative).chain(self.identity_ref())
     }
 
-    /// What a query can find this by: its references, the family of each that has one, and what it names in AWS.
+    /// What a query can find this by: its references, the family of each that has one, its class in whichever
+    /// namespace, and what it names in AWS.
     pub(crate) fn all_named(&self) -> impl Iterator<Item = Reference> {
         let with_family = |reference: Reference| {
             let family = Some(reference.record().kind).filter(|kind| kind.is_family()).map(Reference::any_of);
             [Some(reference), family]
         };
-        self.references().flat_map(with_family).flatten().chain(self.eks_cluster())
+        let class = self.class_name().map(|(_, name)| Reference::new(kinds::CLUSTER_CLASS.kind, name));
+        self.references().flat_map(with_family).flatten().chain(class).chain(self.eks_cluster())
     }
 
     /// Whether CAPA has made something in the AWS account that this object reaches.
     pub(crate) fn is_built(&self) -> bool {
-        self.record().network.is_some_and(|network| (network.is_built)(network, self))
+        self.record().network.is_some_and(|network| (network.is_built)(network, self) || self.is_assumed_running())
     }
 
     pub fn owners(&self) -> impl Iterator<Item = Reference> {

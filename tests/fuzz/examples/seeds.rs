@@ -1,9 +1,18 @@
-//! Writes the inputs that the fuzzers start from into `review/` and `path/`.
+//! Writes the inputs that the fuzzers start from into `review/`, `template/` and `path/`.
 
 use std::fs;
 
 use serde_json::Value;
 use testbed::fixtures::{Edit, Fixture, object, review};
+
+const TEMPLATES: [&str; 6] = [
+    "network: {vpc: {id: {{ coalesce .gone .region | upper | lower | replace \"-\" \"\" | quote }}}}",
+    "{{ range $i, $v := list 1 2.5 .builtin }}\n{{ printf \"k%02d: %q\" $i (toJson $v) }}{{ end }}",
+    "{{ if semverCompare \">= v1.2-0, <2 || ^0.x\" .builtin.cluster.topology.version }}a: 1{{ else }}{}{{ end }}",
+    "a:{{ with $a := join \",\" (list .key nil) }}{{ $a | trimPrefix \"o\" | trimSuffix \"s\" | nindent 2 }}{{ end }}",
+    "{{ $a := 1 }}{{ range 9 }}{{ $a = print $a (slice \"abc\" 1 2) | js | html }}{{ continue }}{{ end }}b: {{ len $a }}",
+    "c: {{ ternary (default 1 .extra) (index . \"key\" | indent 1) (and (hasKey . \"a\") (empty 0) (contains \"\" \"\")) }}",
+];
 
 fn main() -> std::io::Result<()> {
     let fixtures = Fixture::all();
@@ -22,6 +31,9 @@ fn main() -> std::io::Result<()> {
     }
     for (index, field) in fixtures.iter().flat_map(|fixture| &fixture.refused).enumerate() {
         fs::write(format!("path/seed-{index}"), field)?;
+    }
+    for (index, source) in TEMPLATES.iter().enumerate() {
+        fs::write(format!("template/seed-{index}"), source)?;
     }
     Ok(())
 }

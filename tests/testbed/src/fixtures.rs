@@ -5,8 +5,15 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const RULES: [&str; 6] =
-    ["immutable-field", "immutable-template", "provisioned-subnet", "invalid-value", "network-layout", "in-use"];
+const RULES: [&str; 7] = [
+    "immutable-field",
+    "immutable-template",
+    "provisioned-subnet",
+    "invalid-value",
+    "network-layout",
+    "in-use",
+    "topology-lock",
+];
 
 /// A request, and the fields that its file's rule refuses or warns of where nothing is repaired.
 #[derive(Debug, Default, Deserialize)]
@@ -127,7 +134,8 @@ pub fn placed(object: &Value, namespace: &str) -> Value {
 
 /// The path that an object of Cluster API's is created at.
 pub fn collection_of(object: &Value) -> String {
-    let plural = format!("{}s", object["kind"].as_str().unwrap().to_lowercase()).replace("itys", "ities");
+    let plural =
+        format!("{}s", object["kind"].as_str().unwrap().to_lowercase()).replace("itys", "ities").replace("sss", "sses");
     let scope = object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     format!("/apis/{}{scope}/{plural}", object["apiVersion"].as_str().unwrap())
 }

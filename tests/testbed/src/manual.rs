@@ -31,7 +31,7 @@ pub fn replay(page: &str, heading: &str, run: impl Fn(&str) -> Output) {
 pub fn assert_shows(output: &str, shown: &str) {
     let timeless = |text: &str| {
         let is_time = |word: &str| word.contains('T') && word.contains(':') && word.starts_with("20");
-        text.split(' ').map(|word| if is_time(word) { "TIME" } else { word }).collect::<Vec<_>>().join(" ")
+        text.split([' ', '@']).map(|word| if is_time(word) { "TIME" } else { word }).collect::<Vec<_>>().join(" ")
     };
     let (output, shown) = (timeless(output), timeless(shown));
     let mut rest = &*output;

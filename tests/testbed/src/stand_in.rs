@@ -123,6 +123,32 @@ impl StandIn {
         }
     }
 
+    /// Writes what the topology controller and CAPA would have for the Cluster of `examples/clusterclass.yaml`.
+    pub fn provision_topology(&self) {
+        let clusters = self.list(CLUSTERS);
+        let cluster = clusters.iter().find(|cluster| cluster["spec"]["topology"].is_object()).unwrap();
+        let name = cluster["metadata"]["name"].as_str().unwrap();
+        let endpoint = json!({"host": "shop-api.elb.amazonaws.com", "port": 6443});
+        let mut target = claim(AWS_CLUSTERS, cluster, &name.into());
+        (target["apiVersion"], target["kind"]) = (format!("{INFRASTRUCTURE}/v1beta2").into(), "AWSCluster".into());
+        target["metadata"]["name"] = format!("{name}-x7k").into();
+        target["metadata"]["labels"]["topology.cluster.x-k8s.io/owned"] = "".into();
+        target["spec"] = json!({
+            "region": cluster["spec"]["topology"]["variables"][0]["value"],
+            "sshKeyName": "ops",
+            "controlPlaneLoadBalancer": {"loadBalancerType": "nlb", "name": format!("{name}-api")},
+            "controlPlaneEndpoint": endpoint,
+            "network": {"vpc": {"id": "vpc-0c1"}},
+        });
+        self.client(CAPI).call("POST", &self.path(AWS_CLUSTERS, &Value::Null), &target).ok();
+        let reference = json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSCluster", "name": target["metadata"]["name"]});
+        self.patch(
+            CLUSTERS,
+            cluster,
+            json!({"spec": {"infrastructureRef": reference, "controlPlaneEndpoint": endpoint}}),
+        );
+    }
+
     /// Makes the Cluster the owner of the templates that have come since it was provisioned.
     pub fn adopt_templates(&self) {
         let cluster = &self.list(CLUSTERS)[0];

@@ -1,0 +1,259 @@
+//! `topology-lock`, and a protected Cluster's worker entries.
+
+use serde_json::{Value, json};
+use testbed::fixtures::{Edit, object, yaml};
+
+use crate::admission::{Request, edit, update};
+use crate::run;
+
+const RULE: &str = "topology-lock";
+const EXTRA: &str = "spec.topology.variables[name=extra]";
+const REGION: &str = "spec.topology.variables[name=region]";
+const OWNED: &str = "spec: {network: {vpc: {tags: {sigs.k8s.io/cluster-api-provider-aws/cluster/shop: owned}}}}";
+
+fn with_variables(variables: &str) -> Value {
+    object("class-cluster").with(&format!("spec: {{topology: {{variables: [{variables}]}}}}"))
+}
+
+/// The fixture's class renders the variable `extra` as the rest of the spec.
+fn rendering(old: &str, new: &str, target: &Value) -> Request {
+    let [old, new] = [old, new]
+        .map(|spec| with_variables(&format!("{{name: region, value: eu-west-1}}, {{name: extra, value: {spec}}}")));
+    update(&old, &new).among(&[&object("class"), &object("class-template"), target])
+}
+
+fn moved(class: &Value) -> Request {
+    let new = with_variables("{name: region, value: us-east-1}");
+    update(&object("class-cluster"), &new).among(&[class, &object("class-template"), &object("aws-cluster")])
+}
+
+/// The fixture's class with one more patch, which sets a field below `spec`.
+fn patched(class: &Value, name: &str, field: &str, value: &str) -> Value {
+    let mut patch = object("class")["spec"]["patches"][0].with(&format!("name: {name}"));
+    patch["definitions"][0]["jsonPatches"] =
+        yaml(&format!("[{{op: add, path: /spec/template/spec/{field}, {value}}}]"));
+    let mut class = class.clone();
+    class["spec"]["patches"].as_array_mut().unwrap().push(patch);
+    class
+}
+
+#[test]
+fn the_difference_goes_leaf_by_leaf() {
+    let (given, made) = (object("aws-cluster"), object("aws-cluster").with(OWNED));
+    let vpc = |fields: &str| format!("{{network: {{vpc: {{{fields}}}}}}}");
+    let subnets = |entries: &str| format!("{{network: {{subnets: [{entries}]}}}}");
+    let none = || "{}".to_owned();
+    let endpoint = |host, port| format!("{{controlPlaneEndpoint: {{host: '{host}', port: {port}}}}}");
+    let identity = |name| format!("{{identityRef: {{kind: AWSClusterRoleIdentity, name: {name}}}}}");
+    for (old, new, target, broken) in [
+        (none(), vpc("id: vpc-0a1, cidrBlock: 10.0.0.0/16"), &given, ""),
+        (none(), vpc("id: ''"), &given, "spec.network.vpc.id"),
+        (none(), vpc("id: null"), &given, ""),
+        (vpc("id: vpc-0a1"), none(), &given, "spec.network.vpc.id"),
+        (vpc("id: vpc-0a1"), none(), &made, ""),
+        (vpc("id: vpc-other"), none(), &given, ""),
+        (vpc("id: vpc-other"), vpc("id: vpc-other, cidrBlock: 10.0.0.0/16"), &given, ""),
+        (vpc("cidrBlock: 10.0.0.0/16"), none(), &given, ""),
+        (none(), endpoint("", 0), &given, ""),
+        (endpoint("other", 6443), none(), &given, ""),
+        (none(), endpoint("other", 6443), &given, "spec.controlPlaneEndpoint.host"),
+        (identity("retail"), none(), &given, "spec.identityRef"),
+        (identity("other"), none(), &given, ""),
+        ("{controlPlaneLoadBalancer: {scheme: internet-facing}}".to_owned(), none(), &given, ""),
+        (
+            "{controlPlaneLoadBalancer: {loadBalancerType: nlb}}".to_owned(),
+            none(),
+            &given,
+            "spec.controlPlaneLoadBalancer.loadBalancerType",
+        ),
+        (none(), subnets("{id: c, cidrBlock: 10.0.2.0/24}"), &given, ""),
+        (subnets("{id: a, isPublic: true}, {id: b}"), subnets("{id: b}, {id: a}"), &made, ""),
+        (subnets("{id: a}, {id: b}"), subnets("{id: a}"), &given, "spec.network.subnets"),
+        (subnets("{id: a}, {id: never-stored}"), subnets("{id: a}"), &given, ""),
+        (none(), subnets("{id: b, availabilityZone: eu-west-1c}"), &given, "spec.network.subnets[1].availabilityZone"),
+    ] {
+        let answer = rendering(&old, &new, target).send();
+        if broken.is_empty() {
+            assert_eq!(answer.text(), "", "{old} to {new}");
+        } else {
+            answer.refused(RULE, EXTRA).code(403).says(&format!("would change {broken} of AWSCluster shop"));
+        }
+    }
+}
+
+#[test]
+fn only_the_edits_that_cause_it_are_named() {
+    let class = patched(&object("class"), "both", "region", "valueFrom: {template: '{{ .region }}{{ .key }}'}");
+    let with = |class: &Value, variables| {
+        update(&object("class-cluster"), &with_variables(variables))
+            .among(&[class, &object("class-template"), &object("aws-cluster")])
+            .send()
+    };
+    let edits = "{name: extra, value: {bastion: {}}}, {name: region, value: a}, {name: key, value: b}";
+    with(&class, edits).refused(RULE, REGION).says("with spec.topology.variables[name=key], would").hides("name=extra");
+    let either = "valueFrom: {template: '{{ if or (eq .region \"a\") (eq .key \"b\") }}x{{ else }}eu-west-1{{ end }}'}";
+    with(&patched(&object("class"), "either", "region", either), edits).refused(RULE, "spec.topology");
+}
+
+#[test]
+fn each_borrowed_rule_keeps_its_mode_and_only_this_rules_override_counts() {
+    let request = moved(&object("class"));
+    request.send().refused(RULE, REGION).says("CAPA will refuse the write").says("topology-lock@2030-01-01T13");
+    request.clone().under("rules: {immutable-field: warn}").send().warned(RULE, REGION);
+    request.clone().under("rules: {immutable-field: off}").send().admitted();
+    request.clone().by(testbed::CAPI).send().admitted();
+    let overridden = |rule: &str| {
+        let new = with_variables("{name: region, value: us-east-1}");
+        let new = new.annotated("capi-guard.dev/override", &format!("{rule}@2030-01-01T13:00:00Z"));
+        request.clone().set("object", new).send()
+    };
+    overridden("immutable-field").refused(RULE, REGION);
+    overridden(RULE).warned(RULE, REGION).says("admitted by override");
+}
+
+#[test]
+fn what_cannot_be_rendered_draws_one_warning_and_an_upgrade_none() {
+    let class = object("class");
+    let mut external = class.clone();
+    external["spec"]["patches"].as_array_mut().unwrap().push(yaml("{name: hook, external: {generateExtension: a}}"));
+    let deep = format!("{}a", "a/".repeat(70));
+    for (class, cause) in [
+        (external, "the patch hook of ClusterClass team/standard: it is external"),
+        (class.with("metadata: {name: other}"), "ClusterClass standard is not found in team"),
+        (class.with("spec: {infrastructure: {templateRef: {name: gone}}}"), "AWSClusterTemplate gone is not found"),
+        (class.with("spec: {infrastructure: null}"), "names no AWSClusterTemplate"),
+        (
+            patched(&class, "odd", "a", "valueFrom: {variable: 'extra.a[0]'}"),
+            "the variable \"extra.a[0]\" has no value",
+        ),
+        (patched(&class, "odd", "no/parent", "value: 1"), "cannot add \"/spec/template/spec/no/parent\""),
+        (patched(&class, "odd", &deep, "value: 1"), "nested over 64 levels"),
+        (patched(&class, "odd", "a", "valueFrom: {template: '{{ sha1sum 1 }}'}"), "the patch odd of"),
+    ] {
+        let request = moved(&class);
+        request.send().warned(RULE, "").says("could not check").says(cause);
+        request.set("object", object("class-cluster").with("spec: {topology: {version: v1.34.0}}")).send().admitted();
+    }
+    moved(&class).without_api().send().warned(RULE, "").says("the API server is gone");
+}
+
+#[test]
+fn an_update_that_is_not_judged_makes_no_lookup() {
+    for (name, patch) in [
+        ("class-cluster", "spec: {topology: {workers: {machineDeployments: [{name: a}]}}}"),
+        ("class-cluster", "metadata: {labels: {a: b}}"),
+        ("class", "spec: {workers: {machineDeployments: []}}"),
+    ] {
+        let review = testbed::fixtures::review(&object(name), &object(name).with(patch)).to_string();
+        let review = capi_guard::serve::Review::parse(review.as_bytes()).unwrap();
+        let (policy, mut facts) = (capi_guard::policy::Policy::built_in(), capi_guard::facts::Facts::default());
+        review.respond(capi_guard::engine::Stage::Both, &policy, &facts, jiff::Timestamp::now()).unwrap();
+        assert_eq!(facts.take_open(), [], "{patch}");
+    }
+}
+
+/// Clusters in `count` namespaces that use the class of `team`, with their targets.
+fn fleet(count: usize) -> Vec<Value> {
+    let pair = |index| {
+        let place = format!("metadata: {{namespace: n{index:02}}}");
+        let cluster = object("class-cluster").with("spec: {topology: {classRef: {namespace: team}}}");
+        [cluster, object("aws-cluster")].map(|object| object.with(&place))
+    };
+    (0..count).rev().flat_map(pair).chain([object("class-template")]).collect()
+}
+
+#[test]
+fn a_class_names_five_clusters_and_counts_the_rest() {
+    let harmless = patched(&object("class"), "harmless", "bastion", "value: {enabled: true}");
+    let pinned = patched(&harmless, "pin", "region", "value: us-east-1");
+    for count in [7, 30] {
+        let mut others = fleet(count);
+        others.push(object("class-cluster").with("metadata: {name: of-a-namesake, namespace: n00}"));
+        let request = |new| update(&object("class"), new).among(&Vec::from_iter(&others));
+        request(&harmless).send().admitted();
+        let named =
+            format!("{count} Clusters: n00/shop, n01/shop, n02/shop, n03/shop, n04/shop and {} more.", count - 5);
+        request(&pinned).send().refused(RULE, "spec.patches[name=pin]").code(403).says(&named).hides("harmless");
+    }
+}
+
+#[test]
+fn reordering_patches_is_judged() {
+    let old = patched(&patched(&object("class"), "a", "region", "value: us-east-1"), "b", "region", "value: eu-west-1");
+    let mut new = old.clone();
+    new["spec"]["patches"].as_array_mut().unwrap().swap(1, 2);
+    update(&old, &new).among(&Vec::from_iter(&fleet(1))).send().refused(RULE, "spec.patches");
+}
+
+#[test]
+fn on_eks_the_control_planes_overrides_and_builtins_count() {
+    let selector = "{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate}";
+    let mut class =
+        patched(&object("class"), "version", "version", "valueFrom: {variable: builtin.controlPlane.version}");
+    class["spec"]["controlPlane"] = json!({"templateRef": yaml(selector).with("name: standard")});
+    for patch in class["spec"]["patches"].as_array_mut().unwrap() {
+        patch["definitions"][0]["selector"] = yaml(selector).with("matchResources: {controlPlane: true}");
+    }
+    let (template, plane) = (object("class-template").with(selector), object("eks-plane"));
+    let mut cluster = object("class-cluster").with("spec: {infrastructureRef: {kind: AWSManagedCluster}}");
+    cluster["spec"]["controlPlaneRef"] = object("eks-cluster")["spec"]["controlPlaneRef"].take();
+    let send = |patch| edit(&cluster, patch).among(&[&class, &template, &plane]).send();
+    send("spec: {topology: {version: 1.34.0}}").admitted();
+    send("spec: {topology: {controlPlane: {variables: {overrides: [{name: region, value: us-east-1}]}}}}")
+        .refused(RULE, "spec.topology.controlPlane.variables.overrides[name=region]")
+        .says("spec.region of AWSManagedControlPlane");
+    send("spec: {topology: {variables: [{name: region, value: eu-west-1}, {name: extra, value: {network: {vpc: {ipv6: {}}}}}]}}")
+        .refused(RULE, EXTRA)
+        .says("would add spec.network.vpc.ipv6 to");
+}
+
+#[test]
+fn a_protected_cluster_keeps_its_worker_entries() {
+    const LIST: &str = "spec.topology.workers.machinePools";
+    let idle = "{name: a, replicas: 0, metadata: {annotations: {cluster.x-k8s.io/replicas-managed-by: eks}}}";
+    let with =
+        |entry| object("class-cluster").with(&format!("spec: {{topology: {{workers: {{machinePools: [{entry}]}}}}}}"));
+    let renamed = "spec: {topology: {workers: {machinePools: [{name: b}]}}}";
+    let send = |entry| edit(&with(entry).labelled("capi-guard.dev/protected", "true"), renamed).without_api().send();
+    for entry in ["{name: a, replicas: 1}", "{name: a}", idle] {
+        send(entry).refused("protected", LIST).says("the entry \"a\"").says("To override");
+        edit(&with(entry), renamed).send().admitted();
+    }
+    send("{name: a, replicas: 0}").admitted();
+    send("{name: b, replicas: 4}").admitted();
+}
+
+#[test]
+fn check_names_every_cluster_that_a_class_would_break() {
+    let stream = |objects: &[Value]| objects.iter().map(Value::to_string).collect::<String>();
+    let pinned = patched(&object("class"), "pin", "region", "value: us-east-1").to_string();
+    let dump = [fleet(7), vec![object("class")]].concat();
+    let mut manifests = dump.iter().map(|one| one.with("spec: {infrastructureRef: null}")).collect::<Vec<_>>();
+    manifests.retain(|one| one["kind"] != "AWSCluster");
+    for against in [dump, manifests] {
+        run("check -f - --against old.json", &[("old.json", stream(&against).as_bytes())], &pinned)
+            .refused(RULE, "spec.patches[name=pin]")
+            .says("n04/shop, n05/shop, n06/shop.");
+    }
+}
+
+#[test]
+fn check_points_at_the_variable_and_warns_of_a_new_clusters_rendering() {
+    let example = testbed::read("examples/clusterclass.yaml");
+    let files = [("old.yaml", example.as_bytes())];
+    let line = 1 + example.lines().position(|line| line.contains("value: us-east-1")).unwrap();
+    run("check -f old.yaml --against old.yaml", &files, "").ok().says("0 warnings");
+    run("check -f - --against old.yaml", &files, &example.replace("us-east-1", "eu-west-1"))
+        .refused(RULE, REGION)
+        .says(&format!("<stdin>:{line}:"));
+
+    run("check -f old.yaml", &files, "").ok().says("0 warnings");
+    let network = "{loadBalancerType: nlb}\n      network: {vpc: {cidrBlock: 10.0.0.0/33}}";
+    run("check -f -", &[], &example.replace("{loadBalancerType: nlb}", network))
+        .ok()
+        .says("warning[capi-guard/invalid-value]: Cluster default/shop: spec.topology: in the AWSCluster that it renders, spec.network.vpc.cidrBlock");
+    let network = "{loadBalancerType: nlb}\n      network: {subnets: [{id: a, availabilityZone: eu-west-1a}]}";
+    run("check -f -", &[], &example.replace("{loadBalancerType: nlb}", network))
+        .ok()
+        .says("warning[capi-guard/network-layout]");
+}
