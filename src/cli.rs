@@ -96,7 +96,9 @@ impl Command {
     fn run(self) -> Result<Exit> {
         let runtime = tokio::runtime::Runtime::new;
         let (output, exit) = match self {
-            Self::Serve(options) => (runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine),
+            Self::Serve(options) => {
+                (serve::runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine)
+            }
             Self::Check(options) => runtime()?.block_on(check::run(options))?,
             Self::Doctor(options) => runtime()?.block_on(doctor::run(options))?,
             Self::WebhookConfig(options) => (options.render()?, Exit::Fine),

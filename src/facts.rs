@@ -135,10 +135,6 @@ impl Facts {
         self.deadline
     }
 
-    pub(crate) fn has_answers(&self) -> bool {
-        !self.answers.is_empty()
-    }
-
     pub fn list(&self, query: Query) -> Asked<&Answer> {
         match self.answers.get(&query) {
             Some(answer) => answer.as_ref().map_err(|failure| Unknown::Failed(failure.cause.clone())),
@@ -189,6 +185,10 @@ impl Facts {
     /// The causes of the lookups that failed.
     pub fn failures(&self) -> impl Iterator<Item = &str> {
         self.answers.values().filter_map(|answer| answer.as_ref().err()).map(|failure| &*failure.cause)
+    }
+
+    pub(crate) fn has_open(&self) -> bool {
+        !self.open.borrow().is_empty()
     }
 
     pub fn take_open(&mut self) -> Vec<Query> {

@@ -35,6 +35,8 @@ mod internal {
     pub mod registration;
 
     // The edge.
+    pub mod turn;
+
     pub mod lookup;
     pub mod terminal;
 

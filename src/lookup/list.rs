@@ -1,19 +1,13 @@
-//! A query as paged list requests.
+//! A query as list requests.
 
 use std::sync::Arc;
 
-use kube::api::ListParams;
-
+use super::hits::Hits;
+use super::pages::Pages;
 use super::{Api, ApiError, Source};
 use crate::internal::facts::{Answer, Failure, Query, Select};
-use crate::internal::object::shape::{OBJECT_WITH_NODE, SCALAR, Shape};
-use crate::internal::object::{Json, Kind, Object, marks, path};
+use crate::internal::object::Kind;
 use crate::internal::text;
-
-const PAGE: usize = 500;
-const PAGING: (&str, Shape) = ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR)]));
-const PAGE_SHAPE: Shape = Shape::Only(&[PAGING, ("items", Shape::Each(&Shape::Object))]);
-const PAGE_WITH_NODES: Shape = Shape::Only(&[PAGING, ("items", Shape::Each(&OBJECT_WITH_NODE))]);
 
 /// The URL of a kind's objects in one namespace, or in all if that is empty.
 pub fn collection_path(api_version: &str, namespace: &str, plural: &str) -> String {
@@ -30,7 +24,10 @@ impl Source for Arc<Api> {
     }
 
     async fn look_up(&self, query: &Query) -> Result<Answer, Failure> {
-        self.list(query).await.map_err(|error| error.failure(&query.kind))
+        if !can_match(query) {
+            return Ok(Answer::default());
+        }
+        self.list_in_next_round(query).await.map_err(|error| error.failure(&query.kind))
     }
 }
 
@@ -49,69 +46,46 @@ impl Api {
         if !can_match(query) {
             return Ok(Answer::default());
         }
-        let mut result = self.list_at_stored_version(query).await;
+        Ok(self.fill(|| Hits::for_queries(query, [], usize::MAX)).await?.answer(query))
+    }
+
+    pub async fn list_at(&self, query: &Query, version: &str) -> Result<Answer, ApiError> {
+        Ok(self.fill_at(Hits::for_queries(query, [], usize::MAX), version).await?.answer(query))
+    }
+
+    /// The hits stay empty only if the API server says that the kind is not installed.
+    pub(super) async fn fill(&self, empty: impl Fn() -> Hits) -> Result<Hits, ApiError> {
+        let kind = &empty().listed.kind;
+        let mut result = self.fill_at_stored_version(empty()).await;
         // The CRD may have changed or gone since its version was read.
         if let Err(error) = &result
-            && self.forget_version(&query.kind)
+            && self.versions.forget(kind)
             && error.code == Some(404)
         {
-            result = self.list_at_stored_version(query).await;
+            result = self.fill_at_stored_version(empty()).await;
         }
         match result {
-            // The CRD is not established yet, so it has no objects.
-            Err(ApiError { code: Some(404), .. }) => Ok(Answer::default()),
+            Err(ApiError { code: Some(404), .. }) if self.is_unestablished(kind).await => Ok(empty()),
             result => result,
         }
     }
 
-    async fn list_at_stored_version(&self, query: &Query) -> Result<Answer, ApiError> {
-        match self.version_of(&query.kind).await? {
-            Some(version) => self.list_at(query, &version).await,
-            None => Ok(Answer::default()),
+    async fn fill_at_stored_version(&self, hits: Hits) -> Result<Hits, ApiError> {
+        match self.version_of(&hits.listed.kind).await? {
+            Some(version) => self.fill_at(hits, &version).await,
+            None => Ok(hits),
         }
     }
 
-    pub async fn list_at(&self, query: &Query, version: &str) -> Result<Answer, ApiError> {
-        let Query { kind, namespace, select, .. } = query;
-        let request = kube::core::Request::new(collection_path(&kind.api_version(version), namespace, &kind.plural));
-        let page_size = query.enough.filter(|_| !matches!(select, Select::Naming(_))).unwrap_or(PAGE);
-        let paged = ListParams::default().limit(page_size as u32);
-        let (mut params, _permit) = match select {
-            Select::Named(name) => (paged.fields(&format!("metadata.name={name}")), None),
-            Select::InCluster(name) => (paged.labels(&format!("{}={name}", marks::CLUSTER_NAME)), None),
-            Select::Provider => (paged.labels(marks::PROVIDER), None),
-            Select::All | Select::Naming(_) => (paged, self.scans.acquire().await.ok()),
-        };
-        let mut objects = Vec::new();
+    async fn fill_at(&self, mut hits: Hits, version: &str) -> Result<Hits, ApiError> {
+        let listed = hits.listed.clone();
+        let mut pages = Pages::new(self, &listed, version, hits.first_page_size());
         loop {
-            let request = if query.metadata_only { request.list_metadata(&params) } else { request.list(&params) };
-            let page =
-                self.send(request).await?.read(if kind.record().has_node { PAGE_WITH_NODES } else { PAGE_SHAPE })?;
-            // Anything else, such as a proxy's own answer, must not read as "none".
-            if !matches!(page.entry("items"), Some(Json::List(_) | Json::Null)) {
-                return Err(ApiError { code: None, message: "the answer is no list".to_owned() });
-            }
-            let items = page.get("items").items().iter().map(|json| Object { kind: kind.clone(), json: json.clone() });
-            objects.extend(items.filter(|object| is_hit(select, object)).map(Arc::new));
-            let token = page.field(path!(metadata.continue)).text();
-            params.continue_token = (!token.is_empty()).then(|| token.to_owned());
-            if params.continue_token.is_none() || query.enough.is_some_and(|enough| objects.len() >= enough) {
-                let unread = match (select, page.field(path!(metadata.remainingItemCount))) {
-                    (Select::All, Json::Number(count)) => count.as_u64().unwrap_or_default(),
-                    _ => 0,
-                };
-                let total = objects.len().saturating_add(unread.try_into().unwrap_or_default());
-                objects.truncate(query.enough.unwrap_or(usize::MAX));
-                return Ok(Answer { objects, total });
+            let unread = pages.next(|object| hits.take(object)).await?;
+            if !hits.end_page(unread)? {
+                return Ok(hits);
             }
         }
-    }
-}
-
-fn is_hit(select: &Select, object: &Object) -> bool {
-    match select {
-        Select::Naming(target) => object.all_named().any(|reference| reference == *target),
-        _ => true,
     }
 }
 

@@ -2,10 +2,16 @@
 
 mod api;
 mod connection;
+mod hits;
+mod keyed;
 mod list;
+mod pages;
 mod proxy;
+mod rounds;
 mod snapshot;
+mod splitter;
 mod store;
+mod versions;
 
 use std::time::Duration;
 
@@ -45,25 +51,29 @@ impl<S: Source> Source for Result<S, String> {
 
 /// Runs `judge` until it asks nothing new. All lookups share one deadline.
 pub async fn resolve<T>(source: &impl Source, timeout: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
-    let deadline = Instant::now() + timeout;
-    let mut facts = Facts::until(deadline.into_std());
+    let mut facts = Facts::until(std::time::Instant::now() + timeout);
     loop {
         let result = judge(&facts);
-        let open = facts.take_open();
-        if open.is_empty() {
+        if !facts.has_open() {
             return result;
         }
         drop(result);
-        let fetch = |query: Query| async move {
-            let timed_out = || format!("reading {} took over {timeout:?}", query.kind.resource());
-            let answer = timeout_at(deadline, api::DEADLINE.scope(deadline, source.look_up(&query))).await;
-            let answer = answer.unwrap_or_else(|_| Err(timed_out().into()));
-            (query, answer)
-        };
-        // Boxed, since most reviews never get here and need not carry its size.
-        let mut answers = Box::pin(stream::iter(open).map(fetch).buffer_unordered(CONCURRENT_LOOKUPS));
-        while let Some((query, answer)) = answers.next().await {
-            facts.record(query, answer);
-        }
+        fetch_open(source, &mut facts, timeout).await;
+    }
+}
+
+/// Answers the open queries by the facts' deadline, which was set `timeout` ahead.
+pub async fn fetch_open(source: &impl Source, facts: &mut Facts, timeout: Duration) {
+    let deadline = facts.deadline().map_or_else(|| Instant::now() + timeout, Instant::from_std);
+    let fetch = |query: Query| async move {
+        let timed_out = || format!("reading {} took over {timeout:?}", query.kind.resource());
+        let answer = timeout_at(deadline, api::DEADLINE.scope(deadline, source.look_up(&query))).await;
+        let answer = answer.unwrap_or_else(|_| Err(timed_out().into()));
+        (query, answer)
+    };
+    // Boxed, since most reviews never get here and need not carry its size.
+    let mut answers = Box::pin(stream::iter(facts.take_open()).map(fetch).buffer_unordered(CONCURRENT_LOOKUPS));
+    while let Some((query, answer)) = answers.next().await {
+        facts.record(query, answer);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::internal::facts::{Answer, Query, Select};
-use crate::internal::object::{Object, Reference};
+use crate::internal::object::{Json, Map, Object, Reference};
 
 /// An object's namespace, kind and name.
 pub type Key = (String, Reference);
@@ -56,8 +56,15 @@ impl Store {
             return Answer::default();
         };
         let objects = hits.iter().filter_map(|slot| self.slots.get(*slot)?.clone());
+        // As the API server does, so that a rule that asks for too little fails here too.
+        let objects = objects.map(|object| if query.metadata_only { metadata_of(&object) } else { object });
         Answer { objects: objects.take(query.enough.unwrap_or(usize::MAX)).collect(), total: hits.len() }
     }
+}
+
+fn metadata_of(object: &Object) -> Arc<Object> {
+    let json = Json::Map(Map::new(vec![("metadata".into(), object.json.get("metadata").clone())]));
+    Arc::new(Object { kind: object.kind.clone(), json })
 }
 
 fn queries_for(object: &Object) -> impl Iterator<Item = Query> {

@@ -166,6 +166,20 @@ impl Json {
         }
     }
 
+    /// About how much memory it takes beside its own size, if none of it is shared.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        const BLOCK: usize = 32;
+        let of_text = |text: &CompactString| if text.is_heap_allocated() { BLOCK + text.len() } else { 0 };
+        match self {
+            Self::Text(text) => of_text(text),
+            Self::List(items) => items.iter().fold(BLOCK, |sum, item| sum + size_of::<Self>() + item.heap_bytes()),
+            Self::Map(Map(entries)) => entries
+                .iter()
+                .fold(BLOCK, |sum, (key, value)| sum + size_of::<Entry>() + of_text(key) + value.heap_bytes()),
+            _ => 0,
+        }
+    }
+
     pub fn to_value(&self) -> serde_json::Value {
         // Cannot fail: every key is a string.
         serde_json::to_value(self).unwrap_or_default()

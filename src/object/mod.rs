@@ -12,7 +12,7 @@ mod path;
 mod path_syntax;
 pub mod reader;
 mod reference;
-mod scan;
+pub(crate) mod scan;
 pub mod shape;
 pub mod subnet;
 

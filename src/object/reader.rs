@@ -14,9 +14,11 @@ use super::json::{Entry, Json, Map};
 use super::scan;
 use super::shape::Shape;
 
-const MAX_DEPTH: usize = 128;
-/// Bounds the memory of one object, which its length does not.
-const OBJECT_BUDGET: Budget = Budget { values: 500_000, maps: 64_000 };
+/// What lies deeper is kept as its text. That compares just as well, and nothing has to recurse into it.
+const OPEN_DEPTH: usize = 128;
+/// Bounds the memory of one object, which its length does not. Each takes two bytes of text or more, so
+/// whatever is within etcd's 1.5 MiB fits.
+const KEYS_AND_VALUES: usize = 800_000;
 /// Only the first blocks near the top are remembered, so that looking one up stays cheap.
 const SHARED_BLOCKS: usize = 32;
 /// That of `request.object.spec.network.subnets`.
@@ -24,9 +26,9 @@ const SHARED_DEPTH: usize = 5;
 
 pub fn read(bytes: &[u8], shape: Shape) -> Result<Json> {
     let text = simdutf8::compat::from_utf8(bytes).map_err(Error::custom)?;
-    let budget = Budget { values: usize::MAX, maps: usize::MAX };
-    let (stack, blocks) = (Vec::with_capacity(40), Vec::with_capacity(SHARED_BLOCKS));
-    let mut reader = Reader { text, at: 0, depth: 0, budget, stack, blocks };
+    // What lies outside of any `Shape::Object` shares one budget.
+    let (entries, items, blocks) = (Vec::with_capacity(20), Vec::new(), Vec::with_capacity(SHARED_BLOCKS));
+    let mut reader = Reader { text, at: 0, depth: 0, budget: KEYS_AND_VALUES, entries, items, blocks };
     let value =
         reader.value(shape).and_then(|value| if reader.peek().is_none() { Ok(value) } else { Err(malformed()) });
     // serde_json says better what is wrong with the syntax, and where.
@@ -37,15 +39,11 @@ struct Reader<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
-    budget: Budget,
+    budget: usize,
     /// The members of every open map and list, so that each is allocated once, when its size is known.
-    stack: Vec<Entry>,
+    entries: Vec<Entry>,
+    items: Vec<Json>,
     blocks: Vec<Block<'a>>,
-}
-
-struct Budget {
-    values: usize,
-    maps: usize,
 }
 
 /// A map or list that has been read whole, and may come again under the same key.
@@ -60,18 +58,18 @@ fn malformed() -> Error {
     Error::custom("malformed JSON")
 }
 
-fn take_one(left: &mut usize) -> Result<()> {
-    let Budget { values, maps } = OBJECT_BUDGET;
-    let full = || Error::custom(format_args!("an object has over {values} values or over {maps} maps"));
-    *left = left.checked_sub(1).ok_or_else(full)?;
-    Ok(())
-}
-
 impl<'a> Reader<'a> {
+    fn spend(&mut self) -> Result<()> {
+        let full = || Error::custom(format_args!("an object has over {KEYS_AND_VALUES} keys and values"));
+        self.budget = self.budget.checked_sub(1).ok_or_else(full)?;
+        Ok(())
+    }
+
     fn value(&mut self, shape: Shape) -> Result<Json> {
-        let outer = matches!(shape, Shape::Object).then(|| mem::replace(&mut self.budget, OBJECT_BUDGET));
-        take_one(&mut self.budget.values)?;
+        let outer = matches!(shape, Shape::Object).then(|| mem::replace(&mut self.budget, KEYS_AND_VALUES));
+        self.spend()?;
         let value = match self.peek() {
+            Some(b'{' | b'[') if self.depth == OPEN_DEPTH => self.unopened(),
             Some(b'{') => self.map(shape),
             Some(b'[') => self.list(shape),
             _ => self.plain_string().map_or_else(|| self.read_with_serde(), |text| Ok(text.into())),
@@ -84,26 +82,26 @@ impl<'a> Reader<'a> {
 
     fn list(&mut self, shape: Shape) -> Result<Json> {
         let Some(shape) = shape.of_item() else { return self.skip().map(|()| Json::List([].into())) };
-        let start = self.stack.len();
-        self.members(b']', |reader| reader.value(shape).map(|item| reader.stack.push((Default::default(), item))))?;
-        Ok(Json::List(self.stack.drain(start..).map(|(_, item)| item).collect()))
+        let start = self.items.len();
+        self.members(b']', |reader| reader.value(shape).map(|item| reader.items.push(item)))?;
+        Ok(Json::List(self.items.drain(start..).collect()))
     }
 
     fn map(&mut self, shape: Shape) -> Result<Json> {
-        take_one(&mut self.budget.maps)?;
-        let start = self.stack.len();
+        let start = self.entries.len();
         self.members(b'}', |reader| {
             let key = reader.key()?;
             let Some(inner) = shape.of_entry(&key) else { return reader.skip() };
+            reader.spend()?;
             // Each copy of an object would get a budget of its own.
-            if matches!(shape, Shape::Only(_)) && reader.stack.iter().skip(start).any(|entry| entry.0 == key) {
+            if matches!(shape, Shape::Only(_)) && reader.entries.iter().skip(start).any(|entry| entry.0 == key) {
                 return Err(Error::custom(format_args!("duplicate field `{key}`")));
             }
             let entry = (key.as_ref().into(), reader.shared_value(key, inner)?);
-            reader.stack.push(entry);
+            reader.entries.push(entry);
             Ok(())
         })?;
-        Ok(Json::Map(Map::from_drain(self.stack.drain(start..))))
+        Ok(Json::Map(Map::from_drain(self.entries.drain(start..))))
     }
 
     /// A bracketed text that starts with an earlier block's text is that block.
@@ -124,9 +122,6 @@ impl<'a> Reader<'a> {
     }
 
     fn members(&mut self, close: u8, mut member: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        if self.depth == MAX_DEPTH {
-            return Err(Error::custom(format_args!("it is nested over {MAX_DEPTH} levels deep")));
-        }
         self.at += 1;
         self.depth += 1;
         if !self.take(close) {
@@ -155,6 +150,13 @@ impl<'a> Reader<'a> {
         };
         self.at += scan::bracketed_length(self.rest(), open, close).ok_or_else(malformed)?;
         Ok(())
+    }
+
+    #[cold]
+    fn unopened(&mut self) -> Result<Json> {
+        let start = self.at;
+        self.read_with_serde::<IgnoredAny>()?;
+        self.text.get(start..self.at).map(Json::from).ok_or_else(malformed)
     }
 
     /// The string that comes next, unless it has an escape.
@@ -225,10 +227,31 @@ mod tests {
 
     #[test]
     fn each_object_has_a_budget_of_its_own_and_comes_once() {
-        let maps = |count| format!("[{}0]", "{},".repeat(count));
-        let pair = |key, count| read(format!(r#"{{"new":{0},"{key}":{0}}}"#, maps(count)).as_bytes(), PAIR);
-        assert_eq!(pair("old", 64_000).unwrap().get("old").items().len(), 64_001);
-        assert!(pair("old", 64_001).unwrap_err().to_string().contains("over 64000 maps"));
+        let zeros = |count| format!("[{}0]", "0,".repeat(count));
+        let pair = |key, count| read(format!(r#"{{"new":{0},"{key}":{0}}}"#, zeros(count)).as_bytes(), PAIR);
+        assert_eq!(pair("old", 799_998).unwrap().get("old").items().len(), 799_999);
+        assert!(pair("old", 799_999).unwrap_err().to_string().contains("over 800000 keys and values"));
         assert_eq!(pair("new", 1).unwrap_err().to_string(), "duplicate field `new`");
+    }
+
+    #[test]
+    fn the_densest_objects_that_etcd_holds_are_read() {
+        for item in ["0", "{}", "[[[[0]]]]", r#"{"":{"":0}}"#] {
+            let count = (3 << 19) / (item.len() + 1);
+            let text = format!("[{}0]", format!("{item},").repeat(count));
+            assert_eq!(read(text.as_bytes(), Shape::Object).unwrap().items().len(), count + 1);
+        }
+    }
+
+    #[test]
+    fn what_is_nested_deeply_still_compares() {
+        let nested = |leaf| {
+            let text = format!(r#"{{"a":{}{leaf}{},"b":1}}"#, r#"{"c":["#.repeat(5000), "]}".repeat(5000));
+            read(text.as_bytes(), Shape::Object)
+        };
+        assert_eq!(nested("1").unwrap(), nested("1").unwrap());
+        assert_ne!(nested("1").unwrap(), nested("2").unwrap());
+        assert_eq!(nested("1").unwrap().get("b").as_integer(), Some(1));
+        assert!(nested("1 2").unwrap_err().to_string().contains("expected `,` or `]`"));
     }
 }

@@ -1,15 +1,25 @@
 //! Reads request bodies within the limits on size, time and memory.
 
-use axum::body::{Body, HttpBody};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::BodyExt;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use memmap2::MmapMut;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use super::limits::{BODY_BYTES, BODY_TIME, BYTES_IN_FLIGHT, ORDINARY_BODY_BYTES};
+use super::limits::{BODY_BYTES, BODY_TIME, BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, ORDINARY_BODY_BYTES};
+use super::metrics::Metrics;
 use super::review::BadReview;
 
-/// Why a request gets no AdmissionReview back.
+/// What a review takes beside its body while it waits for lookups.
+const WAITING_BYTES: usize = 16 << 10;
+/// An ordinary body gets room for this many times what has arrived, so that a caller who trickles holds little.
+const GROWTH: usize = 4;
+
+/// Why a request is not judged.
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
     #[error(transparent)]
@@ -20,15 +30,22 @@ pub enum Rejection {
     TooLarge,
     #[error("the body did not arrive within {BODY_TIME:?}")]
     TooSlow,
-    #[error("over {} MiB of bodies are in flight; try again", BYTES_IN_FLIGHT >> 20)]
+    #[error("too many bodies are in flight; try again")]
     Busy,
     #[error("capi-guard failed on this request, which is a bug; its log has the cause")]
     Bug,
 }
 
 impl Rejection {
-    /// The HTTP status, and a label for metrics.
-    pub fn class(&self) -> (StatusCode, &'static str) {
+    /// Counts and logs it, and returns its HTTP status.
+    pub fn report(&self, metrics: &Metrics) -> StatusCode {
+        let (status, reason) = self.class();
+        metrics.rejected(reason);
+        tracing::warn!(reason, cause = %self, "rejected a request");
+        status
+    }
+
+    fn class(&self) -> (StatusCode, &'static str) {
         match self {
             Self::BadReview(_) | Self::Cut(_) => (StatusCode::BAD_REQUEST, "bad-body"),
             Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
@@ -39,82 +56,128 @@ impl Rejection {
     }
 }
 
+/// The memory for bodies, in bytes.
 pub struct BodyReader {
-    ordinary_bytes: Semaphore,
-    large_bytes: Semaphore,
-    large_slot: Semaphore,
+    ordinary: Arc<Semaphore>,
+    large: Arc<Semaphore>,
+    /// For ordinary ones that wait for lookups, so that a slow API server does not shut out those that need none.
+    waiting: Arc<Semaphore>,
 }
 
-/// A body, and the shares of memory that it holds until it is dropped.
-#[derive(Default)]
-pub struct Received<'a> {
-    pub bytes: Vec<u8>,
-    ordinary: Option<SemaphorePermit<'a>>,
-    large: Option<SemaphorePermit<'a>>,
-    slot: Option<SemaphorePermit<'a>>,
+/// A body, and the share of memory that it holds until it is dropped.
+pub struct Received {
+    bytes: Buffer,
+    share: OwnedSemaphorePermit,
 }
 
-impl Received<'_> {
+enum Buffer {
+    Ordinary(Vec<u8>),
+    /// With the length that is filled. The allocator would keep such blocks, on each thread that has had one.
+    Large(MmapMut, usize),
+}
+
+/// An answer that keeps its request's share until the caller has taken it.
+struct Unsent {
+    answer: Vec<u8>,
+    _share: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.answer
+    }
+}
+
+impl Deref for Received {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.bytes {
+            Buffer::Ordinary(bytes) => bytes,
+            Buffer::Large(bytes, length) => bytes.get(..*length).unwrap_or_default(),
+        }
+    }
+}
+
+impl Received {
     pub fn is_large(&self) -> bool {
-        self.large.is_some()
+        matches!(self.bytes, Buffer::Large(..))
+    }
+
+    /// A patch can be as large as the body.
+    pub fn exchange_for(self, answer: Vec<u8>) -> Bytes {
+        Bytes::from_owner(Unsent { answer, _share: self.share })
     }
 }
 
 impl Default for BodyReader {
     fn default() -> Self {
-        let [ordinary_bytes, large_bytes, large_slot] = [BYTES_IN_FLIGHT, BYTES_IN_FLIGHT, 1].map(Semaphore::new);
-        Self { ordinary_bytes, large_bytes, large_slot }
+        let [ordinary, large, waiting] = [BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, BYTES_IN_FLIGHT].map(Semaphore::new).map(Arc::new);
+        Self { ordinary, large, waiting }
     }
 }
 
 impl BodyReader {
-    pub async fn receive(&self, mut body: Body) -> Result<Received<'_>, Rejection> {
-        match timeout(BODY_TIME, self.read(&mut body)).await.map_err(|_| Rejection::TooSlow)? {
-            Ok(mut received) if received.is_large() => {
-                received.slot = timeout(BODY_TIME, self.large_slot.acquire()).await.map_err(|_| Rejection::Busy)?.ok();
-                Ok(received)
-            }
-            Err(rejection) => {
-                // Closing on a caller that is still sending would reset the connection before it reads why.
-                tokio::spawn(timeout(BODY_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
-                Err(rejection)
-            }
-            ordinary => ordinary,
+    pub async fn receive(&self, mut body: Body) -> Result<Received, Rejection> {
+        let received = timeout(BODY_TIME, self.read(&mut body)).await.map_err(|_| Rejection::TooSlow)?;
+        if received.is_err() {
+            // Closing on a caller that is still sending would reset the connection before it reads why.
+            tokio::spawn(timeout(BODY_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
         }
+        received
     }
 
-    async fn read(&self, body: &mut Body) -> Result<Received<'_>, Rejection> {
-        let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        let mut received = Received::default();
-        if declared > ORDINARY_BODY_BYTES {
-            self.reserve(&mut received, declared)?;
+    /// Says whether there is room for the body to wait for lookups.
+    pub fn let_wait(&self, body: &mut Received) -> bool {
+        if body.is_large() || Arc::ptr_eq(body.share.semaphore(), &self.waiting) {
+            return true;
         }
-        received.bytes.reserve_exact(declared);
+        share(&self.waiting, body.share.num_permits() + WAITING_BYTES).map(|share| body.share = share).is_ok()
+    }
+
+    async fn read(&self, body: &mut Body) -> Result<Received, Rejection> {
+        let declared = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
+        let most = declared.unwrap_or(BODY_BYTES);
+        let mut received = match declared {
+            Some(size) if size > ORDINARY_BODY_BYTES => self.large(size, &[])?,
+            _ => Received { bytes: Buffer::Ordinary(Vec::new()), share: share(&self.ordinary, 0)? },
+        };
         while let Some(frame) = body.frame().await {
-            if let Some(data) = frame.map_err(Rejection::Cut)?.data_ref() {
-                let size = received.bytes.len() + data.len();
-                if size > declared || declared <= ORDINARY_BODY_BYTES {
-                    self.reserve(&mut received, size)?;
+            let Ok(data) = frame.map_err(Rejection::Cut)?.into_data() else { continue };
+            let size = received.len() + data.len();
+            if size > ORDINARY_BODY_BYTES && !received.is_large() {
+                received = self.large(most, &received)?;
+            }
+            match &mut received.bytes {
+                Buffer::Ordinary(bytes) => {
+                    if size > bytes.capacity() {
+                        let room = (GROWTH * size).min(most).clamp(size, ORDINARY_BODY_BYTES);
+                        received.share.merge(share(&self.ordinary, room - bytes.capacity())?);
+                        bytes.reserve_exact(room - bytes.len());
+                    }
+                    bytes.extend_from_slice(&data);
                 }
-                received.bytes.extend_from_slice(data);
+                Buffer::Large(bytes, length) => {
+                    bytes.get_mut(*length..size).ok_or(Rejection::TooLarge)?.copy_from_slice(&data);
+                    *length = size;
+                }
             }
         }
         Ok(received)
     }
 
-    /// An ordinary body pays as it arrives, so that a caller who trickles holds little.
-    fn reserve<'a>(&'a self, received: &mut Received<'a>, size: usize) -> Result<(), Rejection> {
-        let (pool, held) = match size {
-            _ if size > BODY_BYTES => return Err(Rejection::TooLarge),
-            _ if size > ORDINARY_BODY_BYTES => (&self.large_bytes, &mut received.large),
-            _ => (&self.ordinary_bytes, &mut received.ordinary),
-        };
-        let missing = size.saturating_sub(held.as_ref().map_or(0, SemaphorePermit::num_permits));
-        let more = pool.try_acquire_many(missing as u32).map_err(|_| Rejection::Busy)?;
-        match held {
-            Some(held) => held.merge(more),
-            None => *held = Some(more),
+    /// Room for all of it at once, or several could each hold a part and none get the rest.
+    fn large(&self, size: usize, start: &[u8]) -> Result<Received, Rejection> {
+        if size > BODY_BYTES {
+            return Err(Rejection::TooLarge);
         }
-        Ok(())
+        let share = share(&self.large, size)?;
+        let mut bytes = MmapMut::map_anon(size).map_err(|_| Rejection::Busy)?;
+        bytes.get_mut(..start.len()).ok_or(Rejection::TooLarge)?.copy_from_slice(start);
+        Ok(Received { bytes: Buffer::Large(bytes, start.len()), share })
     }
+}
+
+fn share(pool: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Rejection> {
+    pool.clone().try_acquire_many_owned(bytes as u32).map_err(|_| Rejection::Busy)
 }

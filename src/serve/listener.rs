@@ -1,11 +1,11 @@
 //! Accepts connections within the limits, and lets them finish at shutdown.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use axum::Router;
+use futures_util::FutureExt;
 use hyper::server::conn::{http1, http2};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -17,7 +17,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::limits::{CONNECTIONS, FINISH_TIME, HANDSHAKE_TIME, HEAD_BYTES, IDLE_TIME, STREAMS_PER_CONNECTION};
+use super::connections::{Connections, Seat};
+use super::limits::{FINISH_TIME, HANDSHAKE_TIME, HEAD_BYTES, STREAMS_PER_CONNECTION};
 use super::metrics::Metrics;
 
 const READ_BYTES: usize = 24 << 10;
@@ -32,12 +33,16 @@ pub struct Endpoint {
 impl Endpoint {
     /// Serves until `stop` ends, and then until the open requests are answered.
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let open = GracefulShutdown::new();
+        let (open, connections) = (GracefulShutdown::new(), Arc::<Connections>::default());
         let accept = async {
             loop {
                 match listener.accept().await {
-                    Ok(_) if open.count() >= CONNECTIONS => self.metrics.rejected("too-many-connections"),
-                    Ok((stream, _)) => drop(tokio::spawn(self.clone().connect(stream, open.watcher()))),
+                    Ok((stream, _)) => {
+                        if connections.make_room() {
+                            self.metrics.rejected("too-many-connections");
+                        }
+                        tokio::spawn(self.clone().keep(stream, connections.seat(), open.watcher()));
+                    }
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");
                         sleep(Duration::from_millis(100)).await;
@@ -55,16 +60,24 @@ impl Endpoint {
         }
     }
 
-    async fn connect(self, stream: TcpStream, watcher: Watcher) {
+    async fn keep(self, stream: TcpStream, seat: Seat, watcher: Watcher) {
+        tokio::select! {
+            biased;
+            () = self.connect(stream, &seat, watcher) => {}
+            () = seat.evicted() => {}
+        }
+    }
+
+    async fn connect(self, stream: TcpStream, seat: &Seat, watcher: Watcher) {
         // Only speed depends on it.
         let _ = stream.set_nodelay(true);
-        let Some(tls) = &self.tls else { return self.serve_http(stream, false, watcher).await };
+        let Some(tls) = &self.tls else { return self.serve_http(stream, false, seat, watcher).await };
         // rustls asks for 4 KiB at a time, and each read is a system call.
         let stream = BufReader::with_capacity(READ_BYTES, stream);
         match timeout(HANDSHAKE_TIME, TlsAcceptor::from(tls.load_full()).accept(stream)).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-                self.serve_http(stream, is_http2, watcher).await;
+                self.serve_http(stream, is_http2, seat, watcher).await;
             }
             Ok(Err(error)) => {
                 self.metrics.rejected("handshake");
@@ -78,21 +91,14 @@ impl Endpoint {
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         is_http2: bool,
+        seat: &Seat,
         watcher: Watcher,
     ) {
-        let used = AtomicBool::new(false);
         let routes = TowerToHyperService::new(self.routes);
         let service = service_fn(|request| {
-            used.store(true, Ordering::Relaxed);
-            routes.call(request)
+            let open = seat.begin_request();
+            routes.call(request).inspect(|_| drop(open))
         });
-        // One timer a connection, not one a request. It also ends a head that trickles in.
-        let idle = async {
-            sleep(IDLE_TIME).await;
-            while used.swap(false, Ordering::Relaxed) {
-                sleep(IDLE_TIME).await;
-            }
-        };
         let served = async {
             let stream = TokioIo::new(stream);
             if is_http2 {
@@ -109,7 +115,7 @@ impl Endpoint {
         tokio::select! {
             biased;
             _ = served => {}
-            () = idle => {}
+            () = seat.idle() => {}
         }
     }
 }

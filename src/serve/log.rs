@@ -4,18 +4,19 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::log_queue::{self, Flush, LogQueue};
 use crate::internal::change::Change;
 use crate::internal::engine::{Outcome, Verdict};
 use crate::internal::finding::Finding;
 use crate::internal::text;
 
-pub fn init(level: LevelFilter) {
-    let lines =
-        tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(std::io::stderr);
+pub fn init(level: LevelFilter) -> std::io::Result<Flush> {
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(|| LogQueue);
     // Only this crate's: the client library logs response bodies.
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     tracing_subscriber::registry().with(own).with(lines).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!(cause = %panic, "panicked")));
+    log_queue::start()
 }
 
 /// One line for each outcome of a review but a mere warning: who, what, and by which rules.

@@ -9,6 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
+use super::log_queue::DROPPED_LINES;
 use super::review::Review;
 use crate::internal::engine::{Outcome, Verdict};
 
@@ -38,6 +39,7 @@ impl Default for Metrics {
     fn default() -> Self {
         let mut registry = Registry::with_prefix("capi_guard");
         let r = &mut registry;
+        add(r, "log_lines_dropped", "Log lines that standard error did not take", DROPPED_LINES.clone());
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.0001, 3.0, 11));
         Self {
             reviews: add(r, "reviews", "Reviews answered", Family::default()),

@@ -1,10 +1,13 @@
 //! The webhook server: starts it, keeps its files fresh, and drains it.
 
 mod body;
+mod connections;
 mod dev_certs;
+mod hearing;
 pub mod limits;
 mod listener;
 mod log;
+mod log_queue;
 mod metrics;
 mod reload;
 mod response;
@@ -21,6 +24,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
@@ -77,8 +81,13 @@ fn duration(text: &str) -> Result<Duration, String> {
 
 type Guard = Arc<App<Result<Arc<Api>, String>>>;
 
+pub(crate) fn runtime() -> std::io::Result<Runtime> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(limits::THREADS);
+    tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()
+}
+
 pub async fn run(options: Options) -> Result<()> {
-    log::init(options.log_level);
+    let _flush = log::init(options.log_level)?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Runtimes often start with a soft limit of 1,024 files, which is below the limit on connections.

@@ -49,6 +49,17 @@ impl<'a> Response<'a> {
         Self { uid, allowed: true, ..Self::default() }
     }
 
+    pub(crate) fn unread(uid: &'a str, cause: &str) -> Self {
+        let status = Status {
+            status: Some("Failure".to_owned()),
+            code: Some(400),
+            reason: Some("BadRequest".to_owned()),
+            message: Some(format!("capi-guard cannot read this request: {cause}")),
+            ..Status::default()
+        };
+        Self { uid, status: Some(status), ..Self::default() }
+    }
+
     pub(crate) fn of_verdict(uid: &'a str, change: &Change<'_>, verdict: &Verdict) -> serde_json::Result<Self> {
         let status = verdict.refusal(change).map(|refusal| status(refusal, change, &verdict.refusal_lines(change)));
         let repaired = verdict.repaired.as_ref().filter(|_| status.is_none());

@@ -47,6 +47,7 @@ const REQUEST: Shape = Shape::Only(&[
     ("dryRun", SCALAR),
     ("options", Shape::Only(&[("propagationPolicy", SCALAR), ("orphanDependents", SCALAR)])),
 ]);
+const ONLY_UID: Shape = Shape::Only(&[("request", Shape::Only(&[("uid", SCALAR)]))]);
 const DELETED_MACHINE: Shape = Shape::Only(&[("request", Shape::Only(&[("oldObject", OBJECT_WITH_NODE)]))]);
 
 impl Review {
@@ -116,6 +117,11 @@ impl Review {
         let deletes_collection = self.operation == Operation::Delete && self.is_nameless;
         Case { deletes_collection, ..Case::new(change, policy, facts) }
     }
+}
+
+/// The uid of a body that is no usable review.
+pub fn uid_of(body: &[u8]) -> Option<String> {
+    reader::read(body, ONLY_UID).ok()?.field(path!(request.uid)).as_text().map(str::to_owned)
 }
 
 /// An object that is being created may have its namespace only in the request's URL.

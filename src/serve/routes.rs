@@ -3,28 +3,25 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use axum::Router;
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::header::{CONNECTION, CONTENT_TYPE};
 use axum::http::{HeaderValue, StatusCode, Version};
 use axum::response::{IntoResponse, Response as HttpResponse};
 use axum::routing::{get, post};
 use futures_util::FutureExt;
-use jiff::{SignedDuration, Timestamp};
-use tokio::runtime::{Handle, RuntimeFlavor};
+use jiff::SignedDuration;
 
 use super::body::{BodyReader, Rejection};
+use super::hearing::Hearing;
 use super::limits::LOOKUP_TIME;
-use super::log;
 use super::metrics::Metrics;
-use super::response::Response;
-use super::review::Review;
-use crate::internal::change::Operation;
-use crate::internal::engine::{self, Stage, Verdict};
-use crate::internal::lookup::{self, Source};
+use crate::internal::engine::Stage;
+use crate::internal::lookup::Source;
 use crate::internal::policy::Policy;
 
 /// What all requests share.
@@ -68,12 +65,7 @@ impl<S: Source + Send + 'static> App<S> {
         let answer = AssertUnwindSafe(self.answer(stage, request)).catch_unwind().await.unwrap_or(Err(Rejection::Bug));
         let mut response = match answer {
             Ok(json) => ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response(),
-            Err(rejection) => {
-                let (status, reason) = rejection.class();
-                self.metrics.rejected(reason);
-                tracing::warn!(reason, "rejected a request");
-                (status, format!("{rejection}\n")).into_response()
-            }
+            Err(rejection) => (rejection.report(&self.metrics), format!("{rejection}\n")).into_response(),
         };
         // Moves the API server's kept-alive connections to another replica before this one stops.
         if is_http1 && self.draining.load(Ordering::Relaxed) {
@@ -82,42 +74,11 @@ impl<S: Source + Send + 'static> App<S> {
         response
     }
 
-    async fn answer(&self, stage: Stage, request: Request) -> Result<Vec<u8>, Rejection> {
-        let (head, body) = request.into_parts();
-        let body = self.body_reader.receive(body).await?;
-        let started = Instant::now();
-        let review = block_in_place_if(body.is_large(), || Review::parse(&body.bytes))?;
-        let hook = if stage == Stage::Mutate { "mutate" } else { "validate" };
-        let Some(change) = review.change(Timestamp::now()) else {
-            self.metrics.count_review(hook, &review, &Verdict::default(), started.elapsed());
-            return Response::admitted(&review.uid).to_json().map_err(|_| Rejection::Bug);
-        };
-        let policy = self.policy.load_full();
-        let (verdict, failures) = lookup::resolve(&self.source, lookup_timeout(head.uri.query()), |facts| {
-            // An update that has looked something up may render a ClusterClass.
-            let is_slow = body.is_large() || (review.operation == Operation::Update && facts.has_answers());
-            let verdict = block_in_place_if(is_slow, || engine::judge(review.case(change, &policy, facts), stage));
-            (verdict, facts.failures().map(str::to_owned).collect::<Vec<_>>())
-        })
-        .await;
-        if let Some(cause) = failures.first() {
-            self.metrics.lookup_errors.inc_by(failures.len() as u64);
-            tracing::warn!(cause, "a lookup failed");
-        }
-        log::verdict(&review.uid, &change, &verdict);
-        self.metrics.count_review(hook, &review, &verdict, started.elapsed());
-        Response::of_verdict(&review.uid, &change, &verdict)
-            .and_then(|response| response.to_json())
-            .map_err(|_| Rejection::Bug)
-    }
-}
-
-/// Lets other requests move to another thread while a slow one is worked on.
-fn block_in_place_if<T>(is_slow: bool, work: impl FnOnce() -> T) -> T {
-    if is_slow && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(work)
-    } else {
-        work()
+    async fn answer(&self, stage: Stage, request: Request) -> Result<Bytes, Rejection> {
+        let lookup_time = lookup_timeout(request.uri().query());
+        let body = self.body_reader.receive(request.into_body()).await?;
+        let hearing = Hearing::new(body, stage, self.policy.load_full(), self.metrics.clone(), lookup_time);
+        hearing.answer(&self.source, &self.body_reader).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lookups that the API server throttles or forbids.
+//! Lookups that the API server throttles or forbids, or that something else answers in its place.
 
 use std::collections::HashSet;
 use std::sync::mpsc;
@@ -11,7 +11,10 @@ use crate::admission::Answer;
 use crate::binary;
 
 fn delete(object: &Value, api: impl FnMut(&str) -> MockReply + Send + 'static) -> Answer {
-    let api = MockApi::start(api);
+    delete_through(object, &MockApi::start(api))
+}
+
+fn delete_through(object: &Value, api: &MockApi) -> Answer {
     let guard = Guard::start(binary(), GuardSetup { kubeconfig: Some(api.kubeconfig()), ..GuardSetup::default() });
     let response =
         guard.client(None).call("POST", "/validate", &review(object, &Value::Null)).json()["response"].take();
@@ -79,4 +82,85 @@ fn a_control_plane_that_may_not_be_read_excuses_no_loss_of_quorum() {
         };
         delete(&member("a"), api).refused("control-plane-quorum", "").code(code);
     }
+}
+
+#[test]
+fn a_404_means_none_only_if_the_api_server_says_that_the_kind_is_not_installed() {
+    let not_found = |details: Value| (404, "", json!({"kind": "Status", "reason": "NotFound", "details": details}));
+    let crd = |status: &str| (200, "", MockApi::crd("/customresourcedefinitions/").unwrap().2.with(status));
+    let forbidden = (403, "", json!({"message": "no"}));
+    let groups = |name: &str| {
+        let versions = json!([{"groupVersion": format!("{name}/v1"), "version": "v1"}]);
+        (200, "", json!({"groups": [{"name": name, "versions": versions}]}))
+    };
+    let bare = not_found(json!({}));
+    for (crd, groups, is_none) in [
+        (not_found(json!({"name": "clusters.cluster.x-k8s.io"})), bare.clone(), true),
+        (crd("status: {conditions: [{type: Established, status: 'False'}]}"), bare.clone(), true),
+        (forbidden.clone(), groups("apps"), true),
+        (crd("status: {conditions: [{type: Established, status: 'True'}]}"), bare.clone(), false),
+        (crd("{}"), bare.clone(), false),
+        (bare.clone(), bare.clone(), false),
+        ((404, "", json!("no such route")), bare.clone(), false),
+        (forbidden.clone(), bare.clone(), false),
+        (forbidden.clone(), groups("cluster.x-k8s.io"), false),
+    ] {
+        let bare = bare.clone();
+        let api = MockApi::side_by_side(move |path| match path {
+            "/apis" => groups.clone(),
+            _ if path.contains("/customresourcedefinitions/") => crd.clone(),
+            _ => bare.clone(),
+        });
+        let answer = delete_through(&object("aws-cluster"), &api);
+        if is_none {
+            answer.admitted();
+        } else {
+            answer.refused("delete-order", "").code(503).says("(HTTP 404)");
+        }
+    }
+}
+
+#[test]
+fn a_scan_reads_every_page_and_fails_with_any() {
+    let send = |last: MockReply| {
+        let other = object("cluster").with("{metadata: {name: other}, spec: {infrastructureRef: {name: other}}}");
+        let page = move |token: &str| (200, "", json!({"items": [other], "metadata": {"continue": token}}));
+        delete(&object("aws-cluster"), move |path| match path {
+            _ if path.contains("fieldSelector") => list(&[]),
+            _ if path.contains("continue=third") => last.clone(),
+            _ if path.contains("continue=second") => page("third"),
+            _ => page("second"),
+        })
+    };
+    send(list(&[object("cluster").with("metadata: {name: last}")]))
+        .refused("delete-order", "")
+        .code(403)
+        .says("team/last");
+    send(list(&[])).admitted();
+    send((410, "", json!({"message": "too old"}))).refused("delete-order", "").code(503).says("too old (HTTP 410)");
+}
+
+#[test]
+fn a_deep_or_large_object_does_not_block_its_neighbours() {
+    let deep = (0..200).fold(json!(0), |inner, _| json!({"a": inner}));
+    for value in [deep, json!(vec![json!({}); 500_000])] {
+        let mut odd = object("cluster").with("{metadata: {name: odd}, spec: {infrastructureRef: {name: odd}}}");
+        odd["spec"]["topology"] = json!({"variables": [{"name": "a", "value": value}]});
+        let api = move |path: &str| if path.contains("fieldSelector") { list(&[]) } else { list(&[odd.clone()]) };
+        delete(&object("aws-cluster"), api.clone()).admitted();
+        delete(&object("aws-cluster").with("metadata: {name: odd}"), api).refused("delete-order", "").says("team/odd");
+    }
+}
+
+#[test]
+fn a_template_that_its_own_cluster_uses_needs_no_scan() {
+    let api = |path: &str| match path {
+        _ if !path.contains("Selector") => (500, "", json!({"message": "a scan"})),
+        _ if path.contains("/machinedeployments?") => list(&[object("deployment")]),
+        _ if path.contains("/clusters?") => list(&[object("cluster")]),
+        _ => list(&[]),
+    };
+    let template = object("template").labelled("cluster.x-k8s.io/cluster-name", "shop");
+    delete(&template, api).refused("in-use", "").code(403).says("shop-workers");
+    delete(&template.with("metadata: {name: small}"), api).refused("in-use", "").code(503).says("a scan");
 }

@@ -3,6 +3,7 @@
 
 mod admission;
 mod api_errors;
+mod bursts;
 mod check;
 mod check_input;
 mod cli;

@@ -25,7 +25,7 @@ fn a_policy_is_reloaded_and_a_bad_one_keeps_the_last_good() {
         swap_in_bad(&guard, "policy", "policy.yaml", half_written);
         assert!(admits());
     }
-    assert!(guard.log().contains(r#"line 1: unknown name \"de\""#), "{}", guard.log());
+    guard.log_with(r#"line 1: unknown name \"de\""#);
     guard.swap(&[("policy.yaml", "mode: deny")]);
     eventually("the policy is good again", || guard.metric(r#"reload_ok{files="policy"}"#) == Some(1.0));
     assert!(!admits());

@@ -45,12 +45,20 @@ fn a_body_that_is_no_review_gets_the_cause() {
         ("[]".to_owned(), 400, "a JSON object"),
         (port_edit().with("request: null").to_string(), 400, "missing field `request`"),
         (port_edit().with("request: {uid: [7]}").to_string(), 400, "`request.uid` is missing or no string"),
-        (port_edit().with("request: {operation: PATCH}").to_string(), 400, "PATCH"),
-        (port_edit().with("kind: Pod").to_string(), 400, r#"it is a "Pod""#),
         (" ".repeat((8 << 20) + 1), 413, "8 MiB"),
     ] {
         let reply = client.send("POST", "/mutate", body.as_bytes());
         assert!(reply.code == code && reply.text.contains(cause), "{reply:?}");
+        guard.log_with(cause);
+    }
+    for (patch, cause) in [("request: {operation: PATCH}", "PATCH"), ("kind: Pod", "Pod")] {
+        let response = client.call("POST", "/mutate", &port_edit().with(patch)).ok().json()["response"].take();
+        assert_eq!(
+            json!([response["uid"], response["allowed"], response["status"]["code"]]),
+            json!(["review-1", false, 400])
+        );
+        assert!(response["status"]["message"].as_str().unwrap().contains(cause), "{response}");
+        guard.log_with(cause);
     }
     let mut largest = port_edit().to_string().into_bytes();
     largest.resize(8 << 20, b' ');
@@ -99,7 +107,8 @@ fn refusals_repairs_and_overrides_are_recorded_without_values() {
     ] {
         let request = review(&old, &new).with(r#"request: {userInfo: {username: "eve\"\n{"}}"#);
         assert_eq!(client.call("POST", hook, &request).json()["response"]["auditAnnotations"], json!({outcome: rule}));
-        let lines: Vec<Value> = guard.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let log = guard.log_with(&format!(r#""message":"{outcome}""#));
+        let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let line = lines.iter().find(|line| line["message"] == outcome).unwrap();
         let logged = json!([line["user"], line["operation"], line["object"], line["rules"], line["fields"]]);
         assert_eq!(logged, json!(["eve\" {", "update", "AWSCluster team/shop", rule, field]));
@@ -118,7 +127,7 @@ fn refusals_repairs_and_overrides_are_recorded_without_values() {
     ] {
         assert_eq!(guard.metric(series), Some(1.0), "{series}");
     }
-    let recorded = guard.log() + &guard.ops.get("/metrics").text;
+    let recorded = guard.log_with("unchecked") + &guard.ops.get("/metrics").text;
     assert!(recorded.contains("no cluster in reach") && !recorded.contains("secret") && !recorded.contains("vpc-0a1"));
 }
 
@@ -158,6 +167,36 @@ fn the_drain_delay_ends_with_exit_0() {
         Guard::start(binary(), GuardSetup { flags: vec!["--drain-delay=100ms".into()], ..GuardSetup::default() });
     guard.signal("TERM");
     assert_eq!(guard.wait_for_exit(), Some(0));
+    assert!(guard.log().ends_with("\"stopped\"}\n"), "{}", guard.log());
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_neither_reviews_nor_the_exit() {
+    let flags = vec!["--drain-delay=0".into()];
+    let mut guard = Guard::start(binary(), GuardSetup { has_stuck_log: true, flags, ..GuardSetup::default() });
+    assert_eq!(guard.metric("log_lines_dropped_total"), Some(0.0));
+    let client = guard.client(None);
+    eventually("lines are dropped", || {
+        (0..500).for_each(|_| assert_judges(&client));
+        guard.metric("log_lines_dropped_total") > Some(0.0)
+    });
+    guard.ops.get("/readyz").ok();
+    guard.signal("TERM");
+    assert_eq!(guard.wait_for_exit(), Some(0));
+}
+
+#[test]
+fn a_body_of_unstated_length_is_read_up_to_the_limit() {
+    let guard = Guard::start(binary(), GuardSetup::default());
+    for (padding, says) in
+        [(0, "[capi-guard/immutable-field]"), (1 << 20, "[capi-guard/immutable-field]"), (8 << 20, "8 MiB")]
+    {
+        let (mut stream, body) = (guard.stream(), port_edit().to_string() + &" ".repeat(padding));
+        let head = "POST /validate HTTP/1.1\r\nTransfer-Encoding: chunked\r\nConnection: close";
+        write!(stream, "{head}\r\n\r\n{:x}\r\n{body}\r\n0\r\n\r\n", body.len()).unwrap();
+        let answer = std::io::read_to_string(stream).unwrap();
+        assert!(answer.contains(says), "{answer}");
+    }
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock};
 use std::thread;
 
-use capi_guard::serve::limits::{BODY_BYTES, CONNECTIONS};
+use capi_guard::serve::limits::{BODY_BYTES, CONNECTIONS, IDLE_TIME};
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, object, review, with_subnets};
-use testbed::{Guard, GuardSetup, eventually};
+use testbed::{Client, Guard, GuardSetup, MockApi, Reply, eventually};
 
 use crate::binary;
 use crate::server::{assert_judges, port_edit};
@@ -30,25 +32,82 @@ fn sixty_four_bodies_of_8_mib_at_once() {
         subnet["resourceID"] = "".into();
     }
     let room = BODY_BYTES - 4096;
+    let on_both_sides = |json: String| {
+        let extra = "{spec: {extra: HERE}}";
+        let review = port_edit().with(&format!("request: {{object: {extra}, oldObject: {extra}}}")).to_string();
+        // Unlike each other, or they would be shared.
+        review.replacen("\"HERE\"", &format!("[1,{json}]"), 1).replace("\"HERE\"", &format!("[2,{json}]"))
+    };
+    let keys = String::from_iter((0..399_000).rev().map(|key| format!(r#""{key:05x}":0,"#)));
+    let (locked, too_many) = ("[capi-guard/immutable-field]", "over 800000 keys and values");
     let bodies = [
-        stuffed(&format!("\"{}\"", "x".repeat(room))),
-        stuffed(&format!("[{}0]", "0,".repeat(room / 2))),
-        stuffed(&format!("[{}0]", r#"{"":[0]},"#.repeat(room / 9))),
-        review(&with_subnets(30_000), &blanked).to_string(),
+        (stuffed(&format!("\"{}\"", "x".repeat(room))), "/validate", locked),
+        (stuffed(&format!("[{}0]", "0,".repeat(room / 2))), "/validate", too_many),
+        (stuffed(&format!("[{}0]", r#"{"":[0]},"#.repeat(room / 9))), "/validate", too_many),
+        (on_both_sides(format!("[{}0]", "[[[[[[[0]]]]]]],".repeat(99_000))), "/validate", locked),
+        (on_both_sides(format!(r#"{{{keys}"":0}}"#)), "/validate", locked),
+        (review(&with_subnets(30_000), &blanked).to_string(), "/mutate", "JSONPatch"),
     ];
-    for body in bodies.map(|body| body.clone() + &" ".repeat(BODY_BYTES - body.len())) {
+    for (body, path, verdict) in bodies {
+        let body = body.clone() + &" ".repeat(BODY_BYTES - body.len());
+        let send = || guard.client(None).send("POST", path, body.as_bytes());
+        let is_judged = |reply: &Reply| reply.code == 200 && reply.text.contains(verdict);
         thread::scope(|scope| {
-            let send = || guard.client(None).send("POST", "/mutate", body.as_bytes());
             let senders: Vec<_> = (0..64).map(|_| scope.spawn(send)).collect();
             assert_judges(&guard.client(None));
-            for reply in senders.into_iter().map(|sender| sender.join().unwrap()) {
-                // On a slow machine a body can run out of time, and its connection is then closed.
-                assert!([200, 400, 503, 408, 0].contains(&reply.code), "{reply:?}");
+            let replies = Vec::from_iter(senders.into_iter().map(|sender| sender.join().unwrap()));
+            for reply in &replies {
+                let is_turned_away = reply.code == 503 && reply.text.contains("in flight; try again");
+                assert!(is_judged(reply) || is_turned_away, "{} {:.500}", reply.code, reply.text);
             }
+            assert!(replies.iter().any(is_judged));
         });
         assert_judges(&guard.client(None));
+        println!("PEAK {} {}", guard.memory_mib("VmHWM"), guard.memory_mib("RssFile"));
+        assert!(guard.memory_mib("VmHWM") <= 1280.0, "{} MiB for {:.900}", guard.memory_mib("VmHWM"), body);
     }
     assert!(guard.metric(r#"rejections_total{reason="busy"}"#) > Some(0.0));
+}
+
+#[test]
+fn reviews_that_wait_for_a_slow_api_server_take_little_and_hold_up_nobody() {
+    let (asked, gate) = (Arc::new(AtomicUsize::new(0)), Arc::new(RwLock::new(())));
+    let (counter, door) = (asked.clone(), gate.clone());
+    let api = MockApi::start(move |path| {
+        counter.fetch_add(path.contains("/clusters?").into(), Ordering::Relaxed);
+        drop(door.read());
+        (200, "", json!({"items": [object("cluster")]}))
+    });
+    let guard = Guard::start(
+        binary(),
+        GuardSetup { memory_mib: Some(256), kubeconfig: Some(api.kubeconfig()), ..GuardSetup::default() },
+    );
+    let dense = |bytes: usize| {
+        let review = review(&object("aws-cluster").with("spec: {extra: HERE}"), &Value::Null);
+        review.to_string().replace("\"HERE\"", &format!("[{}0]", "[0],".repeat(bytes / 4)))
+    };
+    let (ordinary, large, closed) = (dense(250_000), dense(1 << 20), gate.write().unwrap());
+    thread::scope(|scope| {
+        let guard = &guard;
+        let send = |body| scope.spawn(move || guard.client(None).send("POST", "/validate", String::as_bytes(body)));
+        let mut waiting = vec![send(&large)];
+        eventually("the large one waits", || asked.load(Ordering::Relaxed) > 0);
+        let another = stuffed(&format!("\"{}\"", "x".repeat(1 << 20)));
+        let reply = guard.client(None).send("POST", "/validate", another.as_bytes());
+        assert!(reply.text.contains("[capi-guard/immutable-field]") && !waiting[0].is_finished(), "{reply:?}");
+        println!("PEAK0 {}", guard.memory_mib("VmHWM"));
+        waiting.extend([&ordinary; 120].map(send));
+        assert_judges(&guard.client(None));
+        for reply in waiting.into_iter().map(|sender| sender.join().unwrap().ok()) {
+            assert!(
+                reply.text.contains("[capi-guard/delete-order]") && reply.text.contains("took over 5s"),
+                "{reply:?}"
+            );
+        }
+    });
+    drop(closed);
+    println!("PEAK {}", guard.memory_mib("VmHWM"));
+    assert!(guard.memory_mib("VmHWM") <= 128.0, "{} MiB", guard.memory_mib("VmHWM"));
 }
 
 #[test]
@@ -58,7 +117,7 @@ fn deep_cut_and_undecodable_bodies() {
     let deep = "[".repeat(100_000) + &"]".repeat(100_000);
     let whole = port_edit().to_string().into_bytes();
     for (body, cause) in [
-        (stuffed(&deep).as_bytes(), "nested over 128 levels"),
+        (&deep.as_bytes()[1..], "trailing characters"),
         (whole.split_at(500).0, "EOF"),
         (&[&whole[..500], b"\xff", &whole[500..]].concat(), "invalid utf-8"),
     ] {
@@ -67,7 +126,13 @@ fn deep_cut_and_undecodable_bodies() {
         assert_judges(&client);
     }
     let skipped = port_edit().with("request: {object: {status: HERE}}").to_string().replace("\"HERE\"", &deep);
-    assert_eq!(client.send("POST", "/validate", skipped.as_bytes()).ok().json()["response"]["allowed"], false);
+    for body in [skipped, stuffed(&deep)] {
+        let reply = client.send("POST", "/validate", body.as_bytes()).ok();
+        assert!(
+            reply.text.contains("spec.controlPlaneEndpoint.port") && reply.text.contains("/immutable-field]"),
+            "{reply:?}"
+        );
+    }
     // On a connection whose buffer has grown, and on a new one.
     for client in [&client, &guard.client(None)] {
         assert_eq!(client.get(&format!("/validate?{}", "x".repeat(32 << 10))).code, 431);
@@ -104,21 +169,28 @@ fn a_thousand_trickling_bodies() {
 }
 
 #[test]
-fn connections_past_the_limit_are_closed_and_the_open_ones_served() {
-    let guard = capped();
-    let client = guard.client(None);
-    assert_judges(&client);
-    let mut open = Vec::new();
-    for _ in 1..CONNECTIONS {
-        let mut stream = guard.stream();
-        stream.conn.complete_io(&mut stream.sock).unwrap();
-        open.push(stream);
+fn silent_connections_past_the_limit_shut_out_neither_reviews_nor_probes() {
+    for is_ops in [false, true] {
+        let guard = capped();
+        let (mut open, body) = (guard.stream(), port_edit().to_string());
+        let head = "POST /validate HTTP/1.1\r\nExpect: 100-continue\r\nConnection: close";
+        write!(open, "{head}\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+        open.read_exact(&mut [0; "HTTP/1.1 100".len()]).unwrap();
+
+        let connect = |_| TcpStream::connect(("127.0.0.1", if is_ops { guard.ops_port } else { guard.port })).unwrap();
+        let silent: Vec<_> = (0..CONNECTIONS + 100).map(connect).collect();
+        assert_judges(&guard.client(None));
+        Client::new(format!("http://127.0.0.1:{}", guard.ops_port), &guard.ca.pem(), None, "").get("/readyz").ok();
+        // The oldest connection is not idle, so it has stayed.
+        open.write_all(body.as_bytes()).unwrap();
+        assert!(io::read_to_string(open).unwrap().contains("[capi-guard/immutable-field]"));
+        assert!(guard.metric(r#"rejections_total{reason="too-many-connections"}"#) >= Some(100.0));
+        for mut socket in [&silent[0], silent.last().unwrap()] {
+            // Shorter than the time of a connection that has been used.
+            socket.set_read_timeout(Some(IDLE_TIME / 2)).unwrap();
+            assert_eq!(socket.read(&mut [0]).unwrap(), 0);
+        }
     }
-    assert_eq!(guard.client(None).call("POST", "/validate", &port_edit()).code, 0);
-    assert!(guard.metric(r#"rejections_total{reason="too-many-connections"}"#) >= Some(1.0));
-    open.clear();
-    eventually("there is room", || guard.client(None).get("/").code == 404);
-    assert_judges(&client);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::names;
-use crate::internal::facts::{Asked, Facts, Query, together};
+use crate::internal::facts::{Asked, Facts, Query, Select, together};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::{self, Role, kinds_where};
 use crate::internal::object::{Kind, Object, marks};
@@ -14,13 +14,18 @@ use crate::internal::text::FEW;
 /// A refusal names the first few, and a MachineSet says the least.
 const TEMPLATE_USERS: &[&Kind] =
     kinds_where!(|kind| kind.uses_templates && !matches!(kind.role, Role::MachineSet), |kind| kind.uses_templates);
+const USUAL_USERS: &[&Kind] =
+    kinds_where!(|kind| kind.uses_templates && matches!(kind.role, Role::ControlPlane | Role::Pool));
 /// How many users have their Clusters looked up in one round.
 const BATCH: usize = 16;
 
 pub fn judge_delete(case: &Case<'_>, template: &Object, report: Report<'_>) -> Asked {
     let (facts, user) = (case.facts, case.change.user);
-    let known = facts.all_of(TEMPLATE_USERS.iter().map(|kind| Query::naming(kind, template)));
-    let named_by = [other_control_planes(facts, template)?, known?].concat();
+    let mut named_by = live_users_in_own_cluster(case, template)?;
+    if named_by.is_empty() {
+        let known = facts.all_of(TEMPLATE_USERS.iter().map(|kind| Query::naming(kind, template)));
+        named_by = [other_control_planes(facts, template)?, known?].concat();
+    }
     let (users, mut old_sets): (Vec<_>, Vec<_>) = named_by.into_iter().partition(|user| user.needs_its_templates());
     let live = first_of_live_clusters(facts, template, &users)?;
     if live.is_empty() {
@@ -62,6 +67,19 @@ pub fn judge_delete(case: &Case<'_>, template: &Object, report: Report<'_>) -> A
         )));
     }
     Ok(())
+}
+
+/// A label finds these without a scan, and one is enough to refuse. None where the other users matter: if the template
+/// is shared, or a delivery tool deletes it.
+fn live_users_in_own_cluster<'a>(case: &Case<'a>, template: &Object) -> Asked<Vec<&'a Object>> {
+    let user = case.change.user;
+    let is_shared = template.owners().count() > 1;
+    let is_pruned = Owner::all_of(template, user).any(|owner| owner.deletes_as(user));
+    let Some(cluster) = template.cluster_name().filter(|_| !is_shared && !is_pruned) else { return Ok(Vec::new()) };
+    let members = |kind: &&Kind| Query::new(kind, template.namespace(), Select::InCluster(cluster.clone()));
+    let mut users = case.facts.all_of(USUAL_USERS.iter().map(members))?;
+    users.retain(|user| user.needs_its_templates() && user.references().any(|named| named == template.reference()));
+    Ok(if first_of_live_clusters(case.facts, template, &users)?.is_empty() { Vec::new() } else { users })
 }
 
 /// Those that name the template. Only the Clusters tell which kinds there are to look for.

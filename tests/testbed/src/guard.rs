@@ -10,7 +10,7 @@ use rustls::{ClientConnection, StreamOwned};
 use tempfile::TempDir;
 
 use crate::process::Process;
-use crate::{Ca, Client, Output, Pair, free_port};
+use crate::{Ca, Client, Output, Pair, eventually, free_port};
 
 #[derive(Clone, Default)]
 pub struct GuardSetup {
@@ -19,6 +19,8 @@ pub struct GuardSetup {
     pub flags: Vec<String>,
     /// A cap on the heap and the stacks. Past it the guard aborts.
     pub memory_mib: Option<u32>,
+    /// The log goes to a pipe that nobody reads.
+    pub has_stuck_log: bool,
     /// Admit only callers with a certificate from the guard's own CA.
     pub checks_callers: bool,
     /// The CA and key pair of another replica.
@@ -30,6 +32,7 @@ pub struct Guard {
     command: Command,
     pub binary: PathBuf,
     pub port: u16,
+    pub ops_port: u16,
     pub ca: Ca,
     ca_pem: String,
     pub ops: Client,
@@ -48,8 +51,9 @@ impl Guard {
         }
 
         let cap = setup.memory_mib.map(|mib| format!("ulimit -d {} && ", mib << 10)).unwrap_or_default();
+        let stuck = if setup.has_stuck_log { "rm -f pipe && mkfifo pipe && exec 2<>pipe && " } else { "" };
         let mut command = Command::new("sh");
-        command.args(["-c", &format!(r#"{cap}exec "$@""#), "sh"]).arg(binary).current_dir(&folder);
+        command.args(["-c", &format!(r#"{cap}{stuck}exec "$@""#), "sh"]).arg(binary).current_dir(&folder);
         command.args(["serve", "--tls-cert=tls.crt", "--tls-key=tls.key", "--policy=policy.yaml"]);
         command.args([format!("--listen=127.0.0.1:{port}"), format!("--ops-listen=127.0.0.1:{ops_port}")]);
         // Never the user's own cluster.
@@ -58,7 +62,7 @@ impl Guard {
 
         let process = Process::start(&mut command, &folder.path().join("log"));
         let ops = Client::new(format!("http://127.0.0.1:{ops_port}"), &ca_pem, None, "");
-        let mut guard = Self { process, command, binary: binary.to_owned(), port, ca, ca_pem, ops, folder };
+        let mut guard = Self { process, command, binary: binary.to_owned(), port, ops_port, ca, ca_pem, ops, folder };
         guard.wait_until_ready();
         guard
     }
@@ -100,6 +104,13 @@ impl Guard {
 
     pub fn log(&self) -> String {
         self.process.log()
+    }
+
+    /// The log, once it holds this text. Lines are written a moment after the answer.
+    #[track_caller]
+    pub fn log_with(&self, text: &str) -> String {
+        eventually(&format!("the log has {text}"), || self.log().contains(text));
+        self.log()
     }
 
     /// The value of the series with exactly this name and labels, without `capi_guard_`.

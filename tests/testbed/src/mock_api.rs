@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde_json::{Value, json};
@@ -18,8 +19,21 @@ pub struct MockApi {
 pub type MockReply = (u16, &'static str, Value);
 
 impl MockApi {
-    /// Every CRD exists. `answer` gets the path and query of each other request.
-    pub fn start(mut answer: impl FnMut(&str) -> MockReply + Send + 'static) -> Self {
+    /// Every CRD exists. `answer` gets the path and query of each other request, one at a time.
+    pub fn start(answer: impl FnMut(&str) -> MockReply + Send + 'static) -> Self {
+        let answer = Mutex::new(answer);
+        Self::side_by_side(move |path| Self::crd(path).unwrap_or_else(|| answer.lock().unwrap()(path)))
+    }
+
+    /// The answer to a request for a CRD.
+    pub fn crd(path: &str) -> Option<MockReply> {
+        let crd = json!({"spec": {"versions": [{"name": "v1beta2", "served": true, "storage": true}]}});
+        path.contains("/customresourcedefinitions/").then_some((200, "", crd))
+    }
+
+    /// `answer` gets every request, each on a thread of its own.
+    pub fn side_by_side(answer: impl Fn(&str) -> MockReply + Send + Sync + 'static) -> Self {
+        let answer = Arc::new(answer);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let config = json!({
             "clusters": [{"name": "a", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
@@ -30,14 +44,13 @@ impl MockApi {
         std::fs::write(&kubeconfig, config.to_string()).unwrap();
         thread::spawn(move || {
             for mut caller in listener.incoming().flatten() {
-                let Ok(head) = read_head(&mut caller) else { continue };
-                let path = head.split(' ').nth(1).unwrap();
-                let (code, headers, body) = if path.contains("/customresourcedefinitions/") {
-                    (200, "", json!({"spec": {"versions": [{"name": "v1beta2", "served": true, "storage": true}]}}))
-                } else {
-                    answer(path)
-                };
-                let _ = write!(caller, "HTTP/1.1 {code} -\r\nConnection: close\r\n{headers}\r\n{body}");
+                let answer = answer.clone();
+                thread::spawn(move || {
+                    let head = read_head(&mut caller)?;
+                    let (code, headers, body) = answer(head.split(' ').nth(1).unwrap());
+                    caller
+                        .write_all(format!("HTTP/1.1 {code} -\r\nConnection: close\r\n{headers}\r\n{body}").as_bytes())
+                });
             }
         });
         Self { kubeconfig }

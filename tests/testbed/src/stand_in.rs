@@ -39,7 +39,7 @@ pub struct StandIn {
     namespace: String,
 }
 
-/// The stand-in at work. Dropping this stops it.
+/// The stand-in at work. Dropping this stops it, and fails the test if a request of its own was refused.
 pub struct Running {
     stop: Arc<AtomicBool>,
     out_of_order: Arc<AtomicBool>,
@@ -220,7 +220,8 @@ impl StandIn {
         for object in objects.iter().filter(|object| is_terminating(object)) {
             if let Some((stage, dependents)) = stages.iter().find(|(_, dependents)| !dependents.is_empty()) {
                 for dependent in dependents.iter().filter(|dependent| !is_terminating(dependent)) {
-                    client.send("DELETE", &self.path(*stage, dependent), b"");
+                    let reply = client.send("DELETE", &self.path(*stage, dependent), b"");
+                    assert!(matches!(reply.code, 200 | 202 | 404), "a controller's delete failed: {reply:?}");
                 }
                 continue;
             }
@@ -233,7 +234,8 @@ impl StandIn {
             let patch =
                 json!({"metadata": {"finalizers": others, "resourceVersion": object["metadata"]["resourceVersion"]}});
             // A conflict is tried again on the next pass.
-            client.call("PATCH", &self.path(resource, object), &patch);
+            let reply = client.call("PATCH", &self.path(resource, object), &patch);
+            assert!(matches!(reply.code, 200 | 404 | 409), "a controller's update failed: {reply:?}");
         }
     }
 }
@@ -258,6 +260,7 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.stop.store(true, Ordering::Relaxed);
-        let _ = self.thread.take().map(JoinHandle::join);
+        let has_failed = self.thread.take().is_some_and(|thread| thread.join().is_err());
+        assert!(!has_failed || thread::panicking(), "the stand-in failed");
     }
 }

@@ -1,0 +1,36 @@
+//! Threads for slow work. It would hold up other requests on the runtime's, and leave memory behind on each of them.
+
+use std::sync::LazyLock;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio::sync::oneshot;
+
+/// JSON past this size is read on [`LARGE`]. What it becomes can be 25 times as large.
+pub const ORDINARY_BYTES: usize = 256 << 10;
+
+pub static LARGE: Turn = Turn::new();
+/// An edit of a class is rendered for a whole fleet, which an edit of one Cluster should not wait for.
+pub static CLASS_RENDERS: Turn = Turn::new();
+pub static CLUSTER_RENDERS: Turn = Turn::new();
+
+/// One thread, started at its first use, that does one piece of work at a time in the order of arrival.
+pub struct Turn(LazyLock<Option<ThreadPool>>);
+
+impl Turn {
+    const fn new() -> Self {
+        // The panic hook has logged it, and the caller gets `None`.
+        Self(LazyLock::new(|| ThreadPoolBuilder::new().num_threads(1).panic_handler(drop).build().ok()))
+    }
+
+    /// `None` if the work panicked, or no thread could be started.
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let (sender, result) = oneshot::channel();
+        self.0.as_ref()?.spawn(move || {
+            if !sender.is_closed() {
+                // The caller may have left meanwhile.
+                let _ = sender.send(work());
+            }
+        });
+        result.await.ok()
+    }
+}
