@@ -3,8 +3,8 @@
 //! `serde_json::Value` allocates for every key and takes over 600 bytes for the smallest map. This
 //! one keeps short strings inline and a map in one sorted slice, which copies share until one is edited.
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, vec};
 
 use compact_str::CompactString;
 use serde::{Serialize, Serializer};
@@ -36,19 +36,20 @@ pub static NULL: Json = Json::Null;
 impl Map {
     /// Of two entries with one key the last counts, as in Go.
     pub fn new(mut entries: Vec<Entry>) -> Self {
-        entries.reverse();
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        entries.dedup_by(|a, b| a.0 == b.0);
-        Self(entries.into())
+        Self::split_off(&mut entries, 0)
     }
 
-    /// The same with one allocation, if the keys are in order. kube-apiserver sends most that way.
-    pub(super) fn from_drain(entries: vec::Drain<'_, Entry>) -> Self {
-        if entries.as_slice().is_sorted_by(|a, b| a.0 < b.0) {
-            Self(entries.collect())
-        } else {
-            Self::new(entries.collect())
+    /// The same for the entries from `start` on. They are sorted in place, since a copy can take 20 MiB.
+    pub(super) fn split_off(stack: &mut Vec<Entry>, start: usize) -> Self {
+        let entries = stack.get_mut(start..).unwrap_or_default();
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            let mut previous = None;
+            let is_repeat = |entry: &mut Entry| previous.replace(entry.0.clone()).is_some_and(|key| key == entry.0);
+            stack.extract_if(start.., is_repeat).for_each(drop);
         }
+        Self(stack.drain(start..).collect())
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {

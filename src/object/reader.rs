@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             reader.entries.push(entry);
             Ok(())
         })?;
-        Ok(Json::Map(Map::from_drain(self.entries.drain(start..))))
+        Ok(Json::Map(Map::split_off(&mut self.entries, start)))
     }
 
     /// A bracketed text that starts with an earlier block's text is that block.

@@ -18,6 +18,8 @@ use super::review::BadReview;
 const WAITING_BYTES: usize = 16 << 10;
 /// An ordinary body gets room for this many times what has arrived, so that a caller who trickles holds little.
 const GROWTH: usize = 4;
+/// A longer body gets pages of its own. The allocator would keep its block, on each thread that has had one.
+const HEAP_BYTES: usize = ORDINARY_BODY_BYTES / GROWTH;
 
 /// Why a request is not judged.
 #[derive(Debug, thiserror::Error)]
@@ -71,9 +73,9 @@ pub struct Received {
 }
 
 enum Buffer {
-    Ordinary(Vec<u8>),
-    /// With the length that is filled. The allocator would keep such blocks, on each thread that has had one.
-    Large(MmapMut, usize),
+    Heap(Vec<u8>),
+    /// With the length that is filled.
+    Mapped(MmapMut, usize),
 }
 
 /// An answer that keeps its request's share until the caller has taken it.
@@ -93,15 +95,15 @@ impl Deref for Received {
 
     fn deref(&self) -> &[u8] {
         match &self.bytes {
-            Buffer::Ordinary(bytes) => bytes,
-            Buffer::Large(bytes, length) => bytes.get(..*length).unwrap_or_default(),
+            Buffer::Heap(bytes) => bytes,
+            Buffer::Mapped(bytes, length) => bytes.get(..*length).unwrap_or_default(),
         }
     }
 }
 
 impl Received {
     pub fn is_large(&self) -> bool {
-        matches!(self.bytes, Buffer::Large(..))
+        matches!(&self.bytes, Buffer::Mapped(room, _) if room.len() > ORDINARY_BODY_BYTES)
     }
 
     /// A patch can be as large as the body.
@@ -112,7 +114,8 @@ impl Received {
 
 impl Default for BodyReader {
     fn default() -> Self {
-        let [ordinary, large, waiting] = [BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, BYTES_IN_FLIGHT].map(Semaphore::new).map(Arc::new);
+        let [ordinary, large, waiting] =
+            [BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, BYTES_IN_FLIGHT].map(Semaphore::new).map(Arc::new);
         Self { ordinary, large, waiting }
     }
 }
@@ -139,25 +142,27 @@ impl BodyReader {
         let declared = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
         let most = declared.unwrap_or(BODY_BYTES);
         let mut received = match declared {
-            Some(size) if size > ORDINARY_BODY_BYTES => self.large(size, &[])?,
-            _ => Received { bytes: Buffer::Ordinary(Vec::new()), share: share(&self.ordinary, 0)? },
+            Some(size) if size > ORDINARY_BODY_BYTES => self.mapped(size, &[])?,
+            _ => Received { bytes: Buffer::Heap(Vec::new()), share: share(&self.ordinary, 0)? },
         };
         while let Some(frame) = body.frame().await {
             let Ok(data) = frame.map_err(Rejection::Cut)?.into_data() else { continue };
             let size = received.len() + data.len();
             if size > ORDINARY_BODY_BYTES && !received.is_large() {
-                received = self.large(most, &received)?;
+                received = self.mapped(most, &received)?;
+            } else if size > HEAP_BYTES && matches!(received.bytes, Buffer::Heap(_)) {
+                received = self.mapped(most.min(ORDINARY_BODY_BYTES), &received)?;
             }
             match &mut received.bytes {
-                Buffer::Ordinary(bytes) => {
+                Buffer::Heap(bytes) => {
                     if size > bytes.capacity() {
-                        let room = (GROWTH * size).min(most).clamp(size, ORDINARY_BODY_BYTES);
+                        let room = (GROWTH * size).min(most).clamp(size, HEAP_BYTES);
                         received.share.merge(share(&self.ordinary, room - bytes.capacity())?);
                         bytes.reserve_exact(room - bytes.len());
                     }
                     bytes.extend_from_slice(&data);
                 }
-                Buffer::Large(bytes, length) => {
+                Buffer::Mapped(bytes, length) => {
                     bytes.get_mut(*length..size).ok_or(Rejection::TooLarge)?.copy_from_slice(&data);
                     *length = size;
                 }
@@ -167,14 +172,14 @@ impl BodyReader {
     }
 
     /// Room for all of it at once, or several could each hold a part and none get the rest.
-    fn large(&self, size: usize, start: &[u8]) -> Result<Received, Rejection> {
+    fn mapped(&self, size: usize, start: &[u8]) -> Result<Received, Rejection> {
         if size > BODY_BYTES {
             return Err(Rejection::TooLarge);
         }
-        let share = share(&self.large, size)?;
+        let share = share(if size > ORDINARY_BODY_BYTES { &self.large } else { &self.ordinary }, size)?;
         let mut bytes = MmapMut::map_anon(size).map_err(|_| Rejection::Busy)?;
         bytes.get_mut(..start.len()).ok_or(Rejection::TooLarge)?.copy_from_slice(start);
-        Ok(Received { bytes: Buffer::Large(bytes, start.len()), share })
+        Ok(Received { bytes: Buffer::Mapped(bytes, start.len()), share })
     }
 }
 

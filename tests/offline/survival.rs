@@ -24,6 +24,28 @@ fn stuffed(json: &str) -> String {
     port_edit().with("request: {object: {spec: {extra: HERE}}}").to_string().replace("\"HERE\"", json)
 }
 
+const LOCKED: &str = "[capi-guard/immutable-field]";
+/// Three quarters of the chart's limit.
+const MOST_MIB: f64 = 192.0;
+
+/// Sends the body 64 times at once, filled up to the limit. Each gets the verdict, or is told to try again.
+fn send_sixty_four(guard: &Guard, path: &str, body: &str, verdict: &str) {
+    let body = body.to_owned() + &" ".repeat(BODY_BYTES - body.len());
+    let send = || guard.client(None).send("POST", path, body.as_bytes());
+    let is_judged = |reply: &Reply| reply.code == 200 && reply.text.contains(verdict);
+    thread::scope(|scope| {
+        let senders: Vec<_> = (0..64).map(|_| scope.spawn(send)).collect();
+        assert_judges(&guard.client(None));
+        let replies = Vec::from_iter(senders.into_iter().map(|sender| sender.join().unwrap()));
+        for reply in &replies {
+            let is_turned_away = reply.code == 503 && reply.text.contains("in flight; try again");
+            assert!(is_judged(reply) || is_turned_away, "{} {:.500}", reply.code, reply.text);
+        }
+        assert!(replies.iter().any(is_judged));
+    });
+    assert_judges(&guard.client(None));
+}
+
 #[test]
 fn sixty_four_bodies_of_8_mib_at_once() {
     let guard = capped();
@@ -31,42 +53,31 @@ fn sixty_four_bodies_of_8_mib_at_once() {
     for subnet in blanked["spec"]["network"]["subnets"].as_array_mut().unwrap() {
         subnet["resourceID"] = "".into();
     }
-    let room = BODY_BYTES - 4096;
-    let on_both_sides = |json: String| {
-        let extra = "{spec: {extra: HERE}}";
-        let review = port_edit().with(&format!("request: {{object: {extra}, oldObject: {extra}}}")).to_string();
-        // Unlike each other, or they would be shared.
-        review.replacen("\"HERE\"", &format!("[1,{json}]"), 1).replace("\"HERE\"", &format!("[2,{json}]"))
-    };
-    let keys = String::from_iter((0..399_000).rev().map(|key| format!(r#""{key:05x}":0,"#)));
-    let (locked, too_many) = ("[capi-guard/immutable-field]", "over 800000 keys and values");
-    let bodies = [
-        (stuffed(&format!("\"{}\"", "x".repeat(room))), "/validate", locked),
+    let (room, too_many) = (BODY_BYTES - 4096, "over 800000 keys and values");
+    for (body, path, verdict) in [
+        (stuffed(&format!("\"{}\"", "x".repeat(room))), "/validate", LOCKED),
         (stuffed(&format!("[{}0]", "0,".repeat(room / 2))), "/validate", too_many),
         (stuffed(&format!("[{}0]", r#"{"":[0]},"#.repeat(room / 9))), "/validate", too_many),
-        (on_both_sides(format!("[{}0]", "[[[[[[[0]]]]]]],".repeat(99_000))), "/validate", locked),
-        (on_both_sides(format!(r#"{{{keys}"":0}}"#)), "/validate", locked),
         (review(&with_subnets(30_000), &blanked).to_string(), "/mutate", "JSONPatch"),
-    ];
-    for (body, path, verdict) in bodies {
-        let body = body.clone() + &" ".repeat(BODY_BYTES - body.len());
-        let send = || guard.client(None).send("POST", path, body.as_bytes());
-        let is_judged = |reply: &Reply| reply.code == 200 && reply.text.contains(verdict);
-        thread::scope(|scope| {
-            let senders: Vec<_> = (0..64).map(|_| scope.spawn(send)).collect();
-            assert_judges(&guard.client(None));
-            let replies = Vec::from_iter(senders.into_iter().map(|sender| sender.join().unwrap()));
-            for reply in &replies {
-                let is_turned_away = reply.code == 503 && reply.text.contains("in flight; try again");
-                assert!(is_judged(reply) || is_turned_away, "{} {:.500}", reply.code, reply.text);
-            }
-            assert!(replies.iter().any(is_judged));
-        });
-        assert_judges(&guard.client(None));
-        println!("PEAK {} {}", guard.memory_mib("VmHWM"), guard.memory_mib("RssFile"));
-        assert!(guard.memory_mib("VmHWM") <= 1280.0, "{} MiB for {:.900}", guard.memory_mib("VmHWM"), body);
+    ] {
+        send_sixty_four(&guard, path, &body, verdict);
+        assert!(guard.memory_mib("VmHWM") <= 128.0, "{} MiB for {:.900}", guard.memory_mib("VmHWM"), body);
     }
     assert!(guard.metric(r#"rejections_total{reason="busy"}"#) > Some(0.0));
+}
+
+#[test]
+fn the_densest_objects_that_are_read_fit_the_charts_limit() {
+    let guard = capped();
+    let extra = "{spec: {extra: HERE}}";
+    let review = port_edit().with(&format!("request: {{object: {extra}, oldObject: {extra}}}")).to_string();
+    let keys = String::from_iter((0..399_000).rev().map(|key| format!(r#""{key:05x}":0,"#)));
+    for json in [format!("[{}0]", "[[[[[[[0]]]]]]],".repeat(99_000)), format!(r#"{{{keys}"":0}}"#)] {
+        // Unlike each other, or they would be shared.
+        let body = review.replacen("\"HERE\"", &format!("[1,{json}]"), 1).replace("\"HERE\"", &format!("[2,{json}]"));
+        send_sixty_four(&guard, "/validate", &body, LOCKED);
+    }
+    assert!(guard.memory_mib("VmHWM") <= MOST_MIB, "{} MiB", guard.memory_mib("VmHWM"));
 }
 
 #[test]
@@ -95,7 +106,6 @@ fn reviews_that_wait_for_a_slow_api_server_take_little_and_hold_up_nobody() {
         let another = stuffed(&format!("\"{}\"", "x".repeat(1 << 20)));
         let reply = guard.client(None).send("POST", "/validate", another.as_bytes());
         assert!(reply.text.contains("[capi-guard/immutable-field]") && !waiting[0].is_finished(), "{reply:?}");
-        println!("PEAK0 {}", guard.memory_mib("VmHWM"));
         waiting.extend([&ordinary; 120].map(send));
         assert_judges(&guard.client(None));
         for reply in waiting.into_iter().map(|sender| sender.join().unwrap().ok()) {
@@ -106,8 +116,7 @@ fn reviews_that_wait_for_a_slow_api_server_take_little_and_hold_up_nobody() {
         }
     });
     drop(closed);
-    println!("PEAK {}", guard.memory_mib("VmHWM"));
-    assert!(guard.memory_mib("VmHWM") <= 128.0, "{} MiB", guard.memory_mib("VmHWM"));
+    assert!(guard.memory_mib("VmHWM") <= MOST_MIB, "{} MiB", guard.memory_mib("VmHWM"));
 }
 
 #[test]
