@@ -9,6 +9,8 @@ use tokio::sync::oneshot;
 pub const ORDINARY_BYTES: usize = 256 << 10;
 
 pub static LARGE: Turn = Turn::new();
+/// For the longest of the ordinary bodies. A burst of them would keep the runtime from reading the rest in time.
+pub static LONG: Turn = Turn::new();
 /// An edit of a class is rendered for a whole fleet, which an edit of one Cluster should not wait for.
 pub static CLASS_RENDERS: Turn = Turn::new();
 pub static CLUSTER_RENDERS: Turn = Turn::new();

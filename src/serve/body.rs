@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::limits::{BODY_BYTES, BODY_TIME, BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, ORDINARY_BODY_BYTES};
 use super::metrics::Metrics;
 use super::review::BadReview;
+use crate::internal::turn::{self, Turn};
 
 /// What a review takes beside its body while it waits for lookups.
 const WAITING_BYTES: usize = 16 << 10;
@@ -104,6 +105,11 @@ impl Deref for Received {
 impl Received {
     pub fn is_large(&self) -> bool {
         matches!(&self.bytes, Buffer::Mapped(room, _) if room.len() > ORDINARY_BODY_BYTES)
+    }
+
+    /// Where to read it, if that may be slow.
+    pub fn turn(&self) -> Option<&'static Turn> {
+        matches!(self.bytes, Buffer::Mapped(..)).then(|| if self.is_large() { &turn::LARGE } else { &turn::LONG })
     }
 
     /// A patch can be as large as the body.

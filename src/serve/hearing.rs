@@ -44,7 +44,7 @@ impl Hearing {
         metrics: Arc<Metrics>,
         lookup_time: Duration,
     ) -> Self {
-        let (started, turn) = (Instant::now(), body.is_large().then_some(&turn::LARGE));
+        let (started, turn) = (Instant::now(), body.turn());
         let facts = Facts::until(started + lookup_time);
         Self { body, stage, policy, metrics, facts, started, time: Timestamp::now(), lookup_time, turn }
     }
@@ -80,7 +80,7 @@ impl Hearing {
         };
         let verdict = engine::judge(review.case(change, &self.policy, &self.facts), self.stage);
         if self.facts.has_open() {
-            self.turn = self.turn.or(turn_to_render(&review));
+            self.turn = turn_to_render(&review).filter(|_| !self.body.is_large()).or(self.turn);
             return Ok(None);
         }
         if let Some(cause) = self.facts.failures().next() {

@@ -10,6 +10,7 @@ mod eks;
 mod gitops;
 mod install;
 mod keys;
+mod lookups;
 mod outage;
 mod parts;
 mod proxy;

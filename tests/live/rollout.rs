@@ -65,7 +65,7 @@ fn no_write_fails_and_none_slips_through() {
         });
     });
     for replica in &replicas {
-        assert!(replica.log().contains(r#""message":"refused""#), "a replica got no request");
+        replica.log_with(r#""message":"refused""#);
     }
     println!("{} writes", done.into_inner());
 }

@@ -1,0 +1,94 @@
+//! Many requests at once in one namespace, as a prune or a first sync sends them.
+
+use std::sync::Barrier;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use testbed::fixtures::Edit;
+use testbed::{CAPI, Client, Cluster, PERSON};
+
+use crate::median_ms;
+use crate::objects::{collection, objects, path};
+
+const AT_ONCE: usize = 200;
+const ROUNDS: usize = 3;
+
+struct Burst {
+    name: &'static str,
+    method: &'static str,
+    objects: Vec<Value>,
+    /// The rule that refuses each, if one does.
+    rule: Option<&'static str>,
+}
+
+impl Burst {
+    /// One dry-run, whose verdict must be the true one.
+    fn send(&self, api: &Client, object: &Value, is_guarded: bool) -> Duration {
+        let started = Instant::now();
+        let reply = match self.method {
+            "DELETE" => api.call("DELETE", &path(object), &json!({"dryRun": ["All"]})),
+            _ => api.call("POST", &(collection(object) + "?dryRun=All"), object),
+        };
+        let is_true = match self.rule.filter(|_| is_guarded) {
+            Some(rule) => [403, 422].contains(&reply.code) && reply.text.contains(&format!("[capi-guard/{rule}]")),
+            None => reply.code < 300,
+        };
+        assert!(is_true, "{}: {reply:?}", self.name);
+        started.elapsed()
+    }
+
+    /// The median over some rounds of the slowest request's time.
+    fn slowest_ms(&self, clients: &[Client], is_guarded: bool) -> f64 {
+        let start = Barrier::new(AT_ONCE);
+        let send = |(api, object)| {
+            // Opens the connection.
+            Client::get(api, "/version").ok();
+            start.wait();
+            self.send(api, object, is_guarded)
+        };
+        let round = |()| {
+            thread::scope(|scope| {
+                let senders =
+                    Vec::from_iter(clients.iter().zip(&self.objects).map(|one| scope.spawn(move || send(one))));
+                senders.into_iter().map(|sender| sender.join().unwrap()).max().unwrap()
+            })
+        };
+        median_ms(&mut [(); ROUNDS].map(round))
+    }
+}
+
+fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
+    let namespace = fleet[0][0]["metadata"]["namespace"].as_str().unwrap();
+    let last = || fleet.iter().rev().take(AT_ONCE);
+    let renamed = |object: &Value, prefix: &str| {
+        let name = object["metadata"]["name"].as_str().unwrap();
+        object.with(&format!("metadata: {{name: {prefix}-{name}}}"))
+    };
+    let outdated = Vec::from_iter(last().map(|objects| renamed(&objects[5], "old")));
+    outdated.iter().for_each(|template| drop(controller.call("POST", &collection(template), template).ok()));
+    controller.call("POST", "/api/v1/namespaces", &json!({"metadata": {"name": "twins"}})).ok();
+    let twin = |objects: &Vec<Value>| objects[0].with("metadata: {namespace: twins}");
+    let new = |index| objects(&format!("new{index}"), namespace).swap_remove(1);
+    let burst = |name, method, objects, rule| Burst { name, method, objects, rule };
+    vec![
+        burst("delete templates in use", "DELETE", last().map(|objects| objects[5].clone()).collect(), Some("in-use")),
+        burst("delete unused templates", "DELETE", outdated, None),
+        burst("create AWSClusters", "POST", (0..AT_ONCE).map(new).collect(), None),
+        burst("create Clusters of taken names", "POST", last().map(twin).collect(), Some("name-collision")),
+    ]
+}
+
+pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) {
+    let clients = Vec::from_iter((0..AT_ONCE).map(|_| cluster.api(PERSON)));
+    let bursts = bursts(&cluster.api(CAPI), fleet);
+    cluster.unregister();
+    let bare = Vec::from_iter(bursts.iter().map(|burst| burst.slowest_ms(&clients, false)));
+    cluster.register(registration);
+    println!("{AT_ONCE} at once{:21}{:>10}{:>12}{:>8}{:>20}", "", "lone ms", "slowest ms", "ratio", "slowest bare ms");
+    for (burst, bare) in bursts.iter().zip(bare) {
+        let lone = median_ms(&mut [(); 5].map(|()| burst.send(&clients[0], &burst.objects[0], true)));
+        let slowest = burst.slowest_ms(&clients, true);
+        println!("{:32}{lone:10.0}{slowest:12.0}{:8.1}{bare:20.0}", burst.name, slowest / lone);
+    }
+}

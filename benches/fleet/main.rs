@@ -1,0 +1,61 @@
+//! What the guard adds to requests, and how long `check` and `doctor` take, as a fleet grows.
+//! With `CAPI_GUARD_SHARED` set, the CRDs are upstream's. An argument picks the parts whose name has it.
+#![cfg(test)]
+
+mod bursts;
+mod commands;
+mod objects;
+mod requests;
+mod rival;
+mod topology;
+
+use std::path::Path;
+use std::time::Duration;
+
+use testbed::{CAPI, Cluster, Crds};
+
+use objects::{create, objects};
+
+const SIZE: usize = 2000;
+
+fn median_ms(times: &mut [Duration]) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1e3
+}
+
+/// Runs one part against a control plane and a guard of its own.
+fn part(name: &str, run: impl FnOnce(&Cluster, &str)) {
+    if std::env::args().skip(1).any(|wanted| !wanted.starts_with('-') && !name.contains(&wanted)) {
+        return;
+    }
+    println!("\n{name}");
+    let crds =
+        std::env::var_os("CAPI_GUARD_SHARED").map_or(Crds::Own, |_| Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"]));
+    let cluster = Cluster::start(Path::new(env!("CARGO_BIN_EXE_capi-guard")), crds);
+    let guard = cluster.guard("");
+    run(&cluster, &cluster.through_service(&guard, guard.port));
+    println!("the guard's peak: {:.0} MiB", guard.memory_mib("VmHWM"));
+}
+
+fn main() {
+    for (layout, per_namespace) in [("one namespace", SIZE), ("ten to a namespace", 10)] {
+        part(&format!("{SIZE} clusters, {layout}"), |cluster, registration| {
+            let numbered = |index| objects(&format!("c{index:04}"), &format!("n{:03}", index / per_namespace));
+            let (fleet, controller) = (Vec::from_iter((0..SIZE).map(numbered)), cluster.api(CAPI));
+            create(&controller, &fleet);
+            requests::time_requests(cluster, registration, &requests::probes(&controller, &fleet[SIZE - 1]));
+            commands::time_commands(cluster, &fleet);
+            if per_namespace == SIZE {
+                bursts::time_bursts(cluster, registration, &fleet);
+            }
+        });
+    }
+    part("the rival", |cluster, registration| {
+        let objects = objects("shop", "default");
+        create(&cluster.api(CAPI), std::slice::from_ref(&objects));
+        rival::time_rival(cluster, registration, &objects[1]);
+    });
+    part(&format!("{SIZE} Clusters of one class"), |cluster, registration| {
+        topology::time_topology(cluster, registration, SIZE);
+    });
+}
