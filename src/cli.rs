@@ -34,9 +34,9 @@ enum Command {
     /// Examine a live management cluster, and change nothing
     #[command(after_help = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not check.")]
     Doctor(doctor::Options),
-    /// List the rules, or show one in full
+    /// List the rules and doctor's checks, or show one in full
     Explain {
-        /// A rule's id
+        /// A rule's or a check's id
         rule: Option<String>,
     },
     /// Print a shell's completion script
@@ -102,15 +102,8 @@ impl Command {
             Self::Check(options) => runtime()?.block_on(check::run(options))?,
             Self::Doctor(options) => runtime()?.block_on(doctor::run(options))?,
             Self::WebhookConfig(options) => (options.render()?, Exit::Fine),
-            Self::Explain { rule: None } => (explain::overview(), Exit::Fine),
-            Self::Explain { rule: Some(id) } => {
-                // Also takes the tag as a message prints it.
-                let id = id.trim_matches(['[', ']']).trim_start_matches("capi-guard/");
-                (
-                    explain::rule(rules::find(id).ok_or_else(|| anyhow!(yaml::unknown("rule", id, rule_id::ALL)))?),
-                    Exit::Fine,
-                )
-            }
+            Self::Explain { rule: None } => (explain::overview() + &doctor::catalog::overview(), Exit::Fine),
+            Self::Explain { rule: Some(id) } => (page(&id)?, Exit::Fine),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "capi-guard", &mut script);
@@ -122,6 +115,14 @@ impl Command {
             _ => Ok(exit),
         }
     }
+}
+
+/// Also takes a tag as a message prints it: `[capi-guard/in-use]`, or `broken[probe]:`.
+fn page(id: &str) -> Result<String> {
+    let id = id.rsplit('[').next().unwrap_or(id).trim_end_matches([']', ':']).trim_start_matches("capi-guard/");
+    let checks = doctor::catalog::CHECKS.iter().map(|(id, _)| *id).filter(|id| rule_id::find(id).is_none());
+    let unknown = || anyhow!(yaml::unknown("rule", id, &Vec::from_iter(rule_id::ALL.iter().copied().chain(checks))));
+    rules::find(id).map(explain::rule).or_else(|| doctor::catalog::page(id)).ok_or_else(unknown)
 }
 
 impl WebhookConfig {

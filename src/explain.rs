@@ -24,6 +24,9 @@ pub fn rule(rule: &Rule) -> String {
     if rule.id == rule_id::CLUSTER_KEYS {
         page += "- delete of Secret\n";
     }
+    if rule.id == rule_id::MISSING_REFERENCE {
+        page += "- `check` and `doctor`\n";
+    }
     page.extend(rule.hooks.iter().map(|(operation, kinds)| format!("- {} of {}\n", operation.name(), names(kinds))));
     if !rule.reads.is_empty() {
         page += &format!("\nLooks up: {}.\n", names(rule.reads));

@@ -25,6 +25,7 @@ ids! {
     HOLDS_CLUSTERS = "holds-clusters",
     CONTROL_PLANE_QUORUM = "control-plane-quorum",
     CLUSTER_KEYS = "cluster-keys",
+    MISSING_REFERENCE = "missing-reference",
 }
 
 pub fn find(id: &str) -> Option<&'static str> {

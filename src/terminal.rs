@@ -22,20 +22,11 @@ pub enum Exit {
     CouldNotCheck = 2,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
-
 #[derive(Debug, clap::Args)]
 pub struct Common {
     /// The policy that the guard runs with [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// The format of the report
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    pub output: Format,
     /// The kubeconfig to use [default: as kubectl finds it]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -68,15 +59,31 @@ pub fn progress() -> ProgressBar {
     spinner
 }
 
+/// A report as JSON. serde_json leaves the controls above ASCII's as they are, and a terminal would obey them.
+pub fn json(report: &impl Serialize) -> Result<String> {
+    let plain = serde_json::to_string_pretty(report)?;
+    let mut escaped = String::with_capacity(plain.len() + 1);
+    for character in plain.chars() {
+        if character <= '~' || character.escape_debug().len() == 1 {
+            escaped.push(character);
+        } else {
+            escaped.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        }
+    }
+    Ok(escaped + "\n")
+}
+
 /// An object in a JSON report.
 #[derive(Clone, Debug, Serialize, PartialEq, Eq, Hash)]
 pub struct Subject {
     group: String,
     kind: String,
-    namespace: String,
-    name: String,
+    pub namespace: String,
+    pub name: String,
     #[serde(skip)]
     pub shown: String,
+    #[serde(skip)]
+    pub resource: String,
 }
 
 impl From<&Object> for Subject {
@@ -87,6 +94,7 @@ impl From<&Object> for Subject {
             namespace: object.namespace().to_owned(),
             name: object.name().to_owned(),
             shown: object.to_string(),
+            resource: object.kind.resource(),
         }
     }
 }

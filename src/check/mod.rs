@@ -14,12 +14,12 @@ use anyhow::{Result, ensure};
 
 use crate::internal::change::UNKNOWN_USER;
 use crate::internal::engine::Stage;
-use crate::internal::lookup::Snapshot;
-use crate::internal::terminal::{self, Common, Exit, Format};
-use judge::{Checker, apply, delete, dry_run, topology};
+use crate::internal::lookup::{Snapshot, key_of};
+use crate::internal::terminal::{self, Common, Exit};
+use judge::{Checker, apply, delete, dry_run, prune, references, topology};
 use manifest::Manifest;
 use problem::Problem;
-use report::Report;
+use report::{Format, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -35,6 +35,12 @@ pub struct Options {
     /// Judge kubectl delete -f instead of kubectl apply -f
     #[arg(long)]
     delete: bool,
+    /// Also judge the objects that are in --against and not in -f, as deletes
+    #[arg(long, requires = "against", conflicts_with_all = ["delete", "live"])]
+    prune: bool,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    strict: bool,
     /// The namespace of objects that name none [default: with --live the context's, else default]
     #[arg(short, long, value_name = "NAME", value_parser = terminal::namespace)]
     namespace: Option<String>,
@@ -44,6 +50,9 @@ pub struct Options {
     /// Accepted for kubectl's sake; folders are always read recursively
     #[arg(short = 'R', long, hide = true)]
     recursive: bool,
+    /// The format of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
     #[command(flatten)]
     common: Common,
 }
@@ -57,10 +66,15 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
 
     let progress = terminal::progress().with_message("reading");
     let mut problems = Vec::new();
-    let [manifests, against] =
-        [&options.files, &options.against].map(|paths| read::manifests(paths, namespace, &mut problems));
-    let count = manifests.len();
-    if count == 0 && problems.iter().all(|problem| problem.level == problem::Level::Warning) {
+    let manifests = read::manifests(&options.files, namespace, &mut problems);
+    // What a broken file holds has not been removed.
+    let is_whole = problems.iter().all(|problem| problem.level == problem::Level::Warning);
+    let against = read::manifests(&options.against, namespace, &mut problems);
+    let kept = manifests.iter().map(|manifest| key_of(&manifest.object)).collect();
+    let mut removed = if is_whole && !options.delete { prune::removed(&against, &kept) } else { Vec::new() };
+    let (count, removed_count) = (manifests.len(), removed.len());
+    removed.retain(|manifest| options.prune && !prune::is_kept(&manifest.object));
+    if count == 0 && is_whole && !options.prune {
         problems.push(Problem::error("the input holds no Kubernetes object".to_owned()));
     }
     let manifests = read::usable(manifests, options.namespace.as_deref(), &policy, &mut problems);
@@ -71,6 +85,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         stage: if options.validating_only { Stage::Validate } else { Stage::Both },
         user: UNKNOWN_USER.to_owned(),
         snapshot: Snapshot::new(api.as_ref(), only_namespace(&manifests)),
+        crowds: Default::default(),
         problems,
     };
     if let Some(api) = &api {
@@ -81,25 +96,24 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let earlier = checker.store(if is_alone { &manifests } else { &against });
     let mut safe_commands = Vec::new();
     if options.delete {
-        safe_commands = delete::judge(&mut checker, &manifests).await;
+        safe_commands = delete::judge(&mut checker, manifests.iter().collect()).await;
     } else {
         topology::store_targets(&mut checker, &against).await;
         let plans = apply::plan(&mut checker, &manifests, &earlier).await;
         for plan in &plans {
             apply::judge(&mut checker, plan).await;
         }
+        delete::judge(&mut checker, removed).await;
+        let known = manifests.iter().chain(&against).map(|manifest| &manifest.object.kind);
+        references::judge(&mut checker, &manifests, (!options.live).then(|| known.collect())).await;
         if let Some(api) = &api {
             let refusals = dry_run::refusals(api, &plans, &checker.problems, &progress).await;
             checker.problems.extend(refusals);
         }
     }
 
-    let report = Report::new(count, checker.problems, safe_commands);
-    let output = match options.common.output {
-        Format::Text => report.text(),
-        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
-    };
-    Ok((output, report.exit()))
+    let report = Report::new(count, checker.problems, safe_commands).with_removed(removed_count, options.prune);
+    Ok((report.render(options.output)?, report.exit(options.strict)))
 }
 
 fn only_namespace(manifests: &[Manifest]) -> Option<&str> {

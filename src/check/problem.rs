@@ -45,6 +45,13 @@ impl Problem {
         Self { object: Some((&manifest.object).into()), field: field.cloned(), ..self.at(manifest.place(field)) }
     }
 
+    /// The object, the field and the message.
+    pub fn sentence(&self) -> String {
+        let (object, field) =
+            (self.object.as_ref().map(|object| &*object.shown), self.field.as_ref().map(Path::to_string));
+        Vec::from_iter([object, field.as_deref(), Some(&self.message)].into_iter().flatten()).join(": ")
+    }
+
     pub fn of_line(line: Line, manifest: &Manifest) -> Self {
         let level = match line.outcome {
             Outcome::Refused => Level::Refused,

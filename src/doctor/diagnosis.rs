@@ -6,7 +6,7 @@ use crate::internal::object::Object;
 use crate::internal::terminal::Subject;
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Broken,
@@ -29,6 +29,9 @@ pub struct Diagnosis {
     pub message: String,
     pub details: Vec<Node>,
     pub next: String,
+    /// What findings of one check share if they are alike. At first it is the message.
+    #[serde(skip)]
+    pub likeness: String,
 }
 
 impl From<String> for Node {
@@ -39,11 +42,16 @@ impl From<String> for Node {
 
 impl Diagnosis {
     pub fn new(severity: Severity, check: &'static str, message: String, next: String) -> Self {
-        Self { severity, check, object: None, message, details: Vec::new(), next }
+        debug_assert!(super::catalog::page(check).is_some(), "{check} is not in the catalog");
+        Self { severity, check, object: None, likeness: message.clone(), message, details: Vec::new(), next }
     }
 
     pub fn about(self, object: &Object) -> Self {
         Self { object: Some(object.into()), ..self }
+    }
+
+    pub fn alike_by(self, likeness: String) -> Self {
+        Self { likeness, ..self }
     }
 
     pub fn with(self, details: Vec<Node>) -> Self {

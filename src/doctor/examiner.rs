@@ -6,12 +6,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Severity};
+use super::grouping::Census;
 use crate::internal::change::{Action, Change, UNKNOWN_USER};
 use crate::internal::engine::{self, Line};
 use crate::internal::facts::Query;
-use crate::internal::lookup::{self, Api, Snapshot, Source};
+use crate::internal::kinds;
+use crate::internal::lookup::{self, Api, Crowds, References, Snapshot, Source};
 use crate::internal::object::{Kind, Object, Reference};
-use crate::internal::policy::Policy;
+use crate::internal::policy::{Policy, RequiredAnnotation};
 use crate::internal::terminal::LOOKUP_TIMEOUT;
 use crate::internal::text::shell_word;
 
@@ -23,6 +25,9 @@ pub struct Examiner<'a> {
     pub snapshot: Snapshot<'a>,
     pub findings: Vec<Diagnosis>,
     pub unreadable: HashSet<Kind>,
+    pub census: Census,
+    pub crowds: Crowds,
+    pub references: References,
 }
 
 impl Examiner<'_> {
@@ -44,7 +49,44 @@ impl Examiner<'_> {
 
     /// The objects of a kind in the examined namespaces.
     pub async fn all(&mut self, kind: &Kind) -> Vec<Arc<Object>> {
-        self.read(Query::all(kind, self.namespace)).await.unwrap_or_default()
+        let query = Query::all(kind, self.namespace);
+        let objects = self.read(query.clone()).await.unwrap_or_default();
+        self.census.insert(kind.resource(), (objects.len(), scope(&query.namespace)));
+        objects
+    }
+
+    pub async fn live_clusters(&mut self) -> Vec<Arc<Object>> {
+        let mut clusters = self.all(kinds::CLUSTER.kind).await;
+        clusters.retain(|cluster| !cluster.is_terminating());
+        clusters
+    }
+
+    /// Whether the object is live, and so is the Cluster that it says it is part of.
+    pub async fn is_live(&mut self, object: &Object) -> bool {
+        let Some(name) = object.cluster_name() else { return !object.is_terminating() };
+        let cluster = self.read(Query::named(kinds::CLUSTER.kind, object.namespace(), &name)).await;
+        !object.is_terminating() && !cluster.is_some_and(|found| found.iter().all(|cluster| cluster.is_terminating()))
+    }
+
+    /// The command that sets these, each with the value that the guard would have given it.
+    pub async fn command_to_set(&mut self, entries: &[&RequiredAnnotation], object: &Object) -> String {
+        let mut assignments = Vec::new();
+        for entry in entries {
+            assignments.push(shell_word(&format!("{}={}", entry.key(), self.value_for(entry, object).await)));
+        }
+        format!("{} {}", object.kubectl("annotate --overwrite"), assignments.join(" "))
+    }
+
+    pub async fn value_for(&mut self, entry: &RequiredAnnotation, object: &Object) -> String {
+        let mut values = Vec::new();
+        if entry.default.from_namespace {
+            let found = self.snapshot.answer(&Query::named(kinds::NAMESPACE.kind, "", object.namespace())).await;
+            values
+                .extend(found.unwrap_or_default().objects.iter().map(|namespace| entry.value_in(namespace).to_owned()));
+        }
+        values.push(entry.default.value.clone());
+        let fits = |value: &String| !value.is_empty() && entry.fault_of(value).is_none();
+        values.into_iter().find(fits).unwrap_or_else(|| "VALUE".to_owned())
     }
 
     /// Whether the object is known not to exist.
@@ -55,9 +97,9 @@ impl Examiner<'_> {
     /// What these rules would refuse, or would if they were enforced.
     pub async fn refusals(&self, action: Action<'_>, rules: &[&str]) -> Vec<Line> {
         let change = Change { action, user: UNKNOWN_USER, dry_run: true, time: Timestamp::now() };
+        let source = self.crowds.seen_by(change.object(), &self.snapshot);
         let verdict =
-            lookup::resolve(&self.snapshot, LOOKUP_TIMEOUT, |facts| engine::examine(change, self.policy, facts, rules))
-                .await;
+            lookup::resolve(&source, LOOKUP_TIMEOUT, |facts| engine::examine(change, self.policy, facts, rules)).await;
         verdict.refused_or_unenforced_lines()
     }
 }

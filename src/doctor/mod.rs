@@ -1,16 +1,18 @@
 //! `doctor`: examines a live management cluster, and only reads.
 
+pub mod catalog;
 mod checks;
 mod diagnosis;
 mod discovery;
 mod examiner;
+mod grouping;
 mod report;
 
 use anyhow::Result;
 
 use crate::internal::kinds;
 use crate::internal::lookup::Snapshot;
-use crate::internal::terminal::{self, Common, Exit, Format};
+use crate::internal::terminal::{self, Common, Exit};
 use examiner::Examiner;
 use report::Report;
 
@@ -22,14 +24,27 @@ pub struct Options {
     /// Expect the guard to be registered without its mutating hook
     #[arg(long)]
     validating_only: bool,
+    /// List each finding, and do not group like ones
+    #[arg(long)]
+    all: bool,
+    /// The format of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
     #[command(flatten)]
     common: Common,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 pub async fn run(options: Options) -> Result<(String, Exit)> {
     let policy = options.common.policy()?;
     let progress = terminal::progress().with_message("connecting");
-    let api = options.common.connect().await?;
+    let mut api = options.common.connect().await?;
+    api.reads_conditions = true;
     let examiner = &mut Examiner {
         api: &api,
         policy: &policy,
@@ -37,13 +52,16 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         snapshot: Snapshot::new(Some(&api), options.namespace.as_deref()),
         findings: Vec::new(),
         unreadable: Default::default(),
+        census: Default::default(),
+        crowds: Default::default(),
+        references: Default::default(),
     };
     checks::run_all(examiner, options.validating_only, &progress).await;
 
     let report = Report::new(examiner.all(kinds::CLUSTER.kind).await.len(), std::mem::take(&mut examiner.findings));
-    let output = match options.common.output {
-        Format::Text => report.text(),
-        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
+    let output = match options.output {
+        Format::Text => report.text(options.all, &examiner.census),
+        Format::Json => terminal::json(&report)?,
     };
     Ok((output, report.exit()))
 }

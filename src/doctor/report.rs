@@ -4,8 +4,9 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::diagnosis::{Diagnosis, Node, Severity};
+use super::grouping::{self, Census};
 use crate::internal::terminal::Exit;
-use crate::internal::text::counted;
+use crate::internal::text::{FEW, counted};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -41,25 +42,43 @@ impl Report {
     }
 
     /// With colours, which the output stream drops unless it is a terminal.
-    pub fn text(&self) -> String {
+    pub fn text(&self, lists_all: bool, census: &Census) -> String {
         let mut text = String::new();
-        for Diagnosis { severity, check, object, message, details, next } in &self.findings {
-            let (name, colour) = match severity {
-                Severity::Broken => ("broken", AnsiColor::Red),
-                Severity::Refused => ("refused", AnsiColor::Red),
-                Severity::Unchecked => ("unchecked", AnsiColor::Magenta),
-                Severity::Warning => ("warning", AnsiColor::Yellow),
-            };
-            let style = Style::new().bold().fg_color(Some(colour.into()));
-            let object = object.as_ref().map(|object| format!("{}: ", object.shown)).unwrap_or_default();
-            text += &format!("{style}{name}[{check}]{style:#}: {object}{message}\n");
-            draw(details, "  ", &mut text);
-            text += &format!("  next: {next}\n\n");
+        for group in grouping::groups(&self.findings) {
+            match &group[..] {
+                [first, ..] if group.len() > FEW && !lists_all => text += &of_group(first, &group, census),
+                _ => text.extend(group.iter().map(|one| entry(one, &headline(one), &one.details, &one.next))),
+            }
         }
         let Summary { clusters, broken, refused, unchecked, warnings } = self.summary;
         let (clusters, warnings) = (counted(clusters, "Cluster"), counted(warnings, "warning"));
         text + &format!("Examined {clusters}: {broken} broken, {refused} refused, {unchecked} unchecked, {warnings}.\n")
     }
+}
+
+fn headline(finding: &Diagnosis) -> String {
+    let object = finding.object.as_ref().map(|object| format!("{}: ", object.shown));
+    object.unwrap_or_default() + &finding.message
+}
+
+fn of_group(first: &Diagnosis, group: &[&Diagnosis], census: &Census) -> String {
+    let shown = group.iter().take(FEW).map(|one| Node { text: headline(one), children: one.details.clone() });
+    let more = Node::from(format!("and {} more; --all lists each", group.len() - FEW));
+    let next = grouping::command(group, census).unwrap_or_else(|| first.next.clone());
+    entry(first, &format!("{} findings like these", group.len()), &Vec::from_iter(shown.chain([more])), &next)
+}
+
+fn entry(Diagnosis { severity, check, .. }: &Diagnosis, headline: &str, details: &[Node], next: &str) -> String {
+    let (name, colour) = match severity {
+        Severity::Broken => ("broken", AnsiColor::Red),
+        Severity::Refused => ("refused", AnsiColor::Red),
+        Severity::Unchecked => ("unchecked", AnsiColor::Magenta),
+        Severity::Warning => ("warning", AnsiColor::Yellow),
+    };
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    let mut text = format!("{style}{name}[{check}]{style:#}: {headline}\n");
+    draw(details, "  ", &mut text);
+    text + &format!("  next: {next}\n\n")
 }
 
 fn draw(nodes: &[Node], indent: &str, text: &mut String) {

@@ -11,4 +11,5 @@ mod worse;
 pub use evaluation::{Stage, examine, judge};
 pub use exemption::{Exemption, KUBERNETES_USERS};
 pub use message::{Line, refusal_message};
+pub use override_advice::OVERRIDE_OFFER;
 pub use verdict::{Group, Outcome, SHOWN, Verdict};

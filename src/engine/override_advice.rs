@@ -12,6 +12,8 @@ use crate::internal::overrides::{self, BadExpiry, Entry};
 use crate::internal::rule_id;
 use crate::internal::text::{counted, nearest, quoted, shell_word};
 
+/// How the sentence starts that offers an override.
+pub const OVERRIDE_OFFER: &str = " To override for an hour,";
 const OFFERED: SignedDuration = SignedDuration::from_hours(1);
 
 /// The sentences that end a refusal by these groups, each with a space before it.
@@ -61,9 +63,9 @@ fn offer(change: &Change<'_>, refusing: &[&Group]) -> Option<String> {
     // A request that writes the annotation itself would undo the command.
     if stored.annotation(marks::OVERRIDE) != change.object().annotation(marks::OVERRIDE) {
         let line = format!("{}: \"{value}\"", marks::OVERRIDE);
-        return Some(format!(" To override for an hour, put this under the request's metadata.annotations: `{line}`."));
+        return Some(format!("{OVERRIDE_OFFER} put this under the request's metadata.annotations: `{line}`."));
     }
     let assignment = shell_word(&format!("{}={value}", marks::OVERRIDE));
     // The `#` makes the rule's tag a comment, so that the rest of the line can be pasted.
-    Some(format!(" To override for an hour, run: {} {assignment} #", stored.kubectl("annotate --overwrite")))
+    Some(format!("{OVERRIDE_OFFER} run: {} {assignment} #", stored.kubectl("annotate --overwrite")))
 }

@@ -1,3 +1,4 @@
+use super::record::Converted::{self, Added};
 use super::record::lock::{self, Lock, LockTable, ONCE_SET, PROVISIONED, REMOVAL, SET_AND_PROVISIONED, When, presence};
 use super::record::{DefaultValue, Finalizer, Guarded, IdentityRef, Kept, Record, Role};
 use super::shared::network::{self, NETWORK};
@@ -21,6 +22,7 @@ pub static AWS_CLUSTER: Record = Record {
     is_guarded: true,
     has_keys_checked: true,
     defaults: &[network::DEFAULTS, DEFAULTS],
+    conversion: &[network::CONVERSION, CONVERSION],
     locks: &[
         LockTable::new(lock::SPEC, SPEC_LOCKS),
         load_balancer::LOCKS,
@@ -37,6 +39,30 @@ const DEFAULTS: &[DefaultValue] = &[
     DefaultValue::since_v1beta2(path!(spec), path!(controlPlaneLoadBalancer.loadBalancerType), r#""classic""#),
     DefaultValue::since_v1beta2(load_balancer::SECONDARY, path!(scheme), r#""internet-facing""#),
     DefaultValue::since_v1beta2(load_balancer::SECONDARY, path!(loadBalancerType), r#""classic""#),
+    DefaultValue::since_v1beta2(
+        path!(spec.controlPlaneLoadBalancer.additionalListeners[]),
+        path!(protocol),
+        r#""TCP""#,
+    ),
+    DefaultValue::since_v1beta2(
+        path!(spec.secondaryControlPlaneLoadBalancer.additionalListeners[]),
+        path!(protocol),
+        r#""TCP""#,
+    ),
+];
+
+const CONVERSION: &[Converted] = &[
+    Added(path!(spec.controlPlaneLoadBalancer.additionalListeners)),
+    Added(path!(spec.controlPlaneLoadBalancer.disableHostsRewrite)),
+    Added(path!(spec.controlPlaneLoadBalancer.healthCheck)),
+    Added(path!(spec.controlPlaneLoadBalancer.ingressRules)),
+    Added(path!(spec.controlPlaneLoadBalancer.loadBalancerType)),
+    Added(path!(spec.controlPlaneLoadBalancer.preserveClientIP)),
+    Added(path!(spec.controlPlaneLoadBalancer.targetGroupIPType)),
+    Added(path!(spec.partition)),
+    Added(path!(spec.s3Bucket.bestEffortDeleteObjects)),
+    Added(path!(spec.s3Bucket.presignedURLDuration)),
+    Added(path!(spec.secondaryControlPlaneLoadBalancer)),
 ];
 
 const SPEC_LOCKS: &[Lock] = &[

@@ -1,5 +1,7 @@
+use super::record::Converted::{self, Added};
 use super::record::{DefaultValue, Finalizer, Guarded, Record, Role};
 use super::shared::instance_metadata;
+use super::shared::launch_template;
 use crate::internal::finding::{Finding, Report};
 use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
 use crate::internal::object::{Kind, Object, Path, path};
@@ -12,12 +14,21 @@ pub static AWS_MACHINE_POOL: Record = Record {
         guards: Guarded::Always("the Auto Scaling group and its machines"),
     }),
     is_guarded: true,
+    conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
     value_checks: &[check_sizes],
     ..Record::BASE
 };
 
 const DISTRIBUTION: &Path = path!(spec.mixedInstancesPolicy.instancesDistribution);
+
+const CONVERSION: &[Converted] = &[
+    Added(path!(spec.defaultInstanceWarmup)),
+    Added(path!(spec.ignition)),
+    Added(path!(spec.refreshPreferences.disable)),
+    Added(path!(spec.refreshPreferences.maxHealthyPercentage)),
+    Added(path!(spec.suspendProcesses)),
+];
 
 const DEFAULTS: &[DefaultValue] = &[
     DefaultValue::new(path!(spec), path!(minSize), "1"),

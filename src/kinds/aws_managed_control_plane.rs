@@ -1,3 +1,4 @@
+use super::record::Converted::{self, Added, Moved};
 use super::record::lock::{self, ALWAYS, Edit, Lock, LockTable, ONCE_SET, SET_AND_PROVISIONED, Unless, When, presence};
 use super::record::{DefaultValue, EksName, Finalizer, Guarded, IdentityRef, Kept, Network, Record, Role};
 use super::shared::network::{self, NETWORK};
@@ -28,6 +29,7 @@ pub static AWS_MANAGED_CONTROL_PLANE: Record = Record {
     locks: &[LockTable::new(lock::SPEC, LOCKS), eks_ratchets::SPEC, eks_ratchets::ENCRYPTION, eks_ratchets::ACCESS],
     is_guarded: true,
     defaults: &[network::DEFAULTS, DEFAULTS],
+    conversion: &[CONVERSION],
     kept: &[
         network::KEPT_VPC,
         network::KEPT_IPV6_GATEWAY,
@@ -47,6 +49,21 @@ const DEFAULTS: &[DefaultValue] = &[
     DefaultValue::since_v1beta2(path!(spec), path!(bootstrapSelfManagedAddons), "true"),
     DefaultValue::since_v1beta2(path!(spec.accessConfig), path!(authenticationMode), r#""config_map""#),
     DefaultValue::since_v1beta2(path!(spec.accessConfig), path!(bootstrapClusterCreatorAdminPermissions), "true"),
+    DefaultValue::since_v1beta2(path!(spec.accessEntries[]), path!(type), r#""standard""#),
+    DefaultValue::since_v1beta2(path!(spec.accessEntries[].accessPolicies[].accessScope), path!(type), r#""cluster""#),
+    DefaultValue::since_v1beta2(path!(spec.addons[]), path!(conflictResolution), r#""overwrite""#),
+];
+
+const CONVERSION: &[Converted] = &[
+    Moved(path!(spec.disableVPCCNI), path!(spec.vpcCni.disable)),
+    Added(path!(spec.accessConfig)),
+    Added(path!(spec.accessEntries)),
+    Added(path!(spec.bootstrapSelfManagedAddons)),
+    Added(path!(spec.partition)),
+    Added(path!(spec.restrictPrivateSubnets)),
+    Added(path!(spec.rolePath)),
+    Added(path!(spec.rolePermissionsBoundary)),
+    Added(path!(spec.upgradePolicy)),
 ];
 
 const SET_AND_BUILT: When =

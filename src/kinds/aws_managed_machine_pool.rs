@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 
+use super::record::Converted::{self, Added, Moved};
 use super::record::lock::{self, ALWAYS, Block, Lock, LockTable, ONCE_SET, When, or_default, presence};
 use super::record::{DefaultValue, EksName, Finalizer, Guarded, Kept, Record, Role};
+use super::shared::launch_template;
 use super::shared::{instance_metadata, node_group_values};
 use crate::internal::finding::Weight::{self, Advice, Firm, Liftable};
 use crate::internal::object::kind::INFRASTRUCTURE_GROUP;
@@ -21,11 +23,19 @@ pub static AWS_MANAGED_MACHINE_POOL: Record = Record {
         LockTable::new(&[Block::optional(path!(spec.awsLaunchTemplate))], &[fixed(path!(name))]),
     ],
     is_guarded: true,
+    conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
     kept: &[Kept { fields: &[path!(spec.roleName)], when: |_, _| true }],
     value_checks: &[node_group_values::check_scaling, node_group_values::check_launch_template],
     ..Record::BASE
 };
+
+const CONVERSION: &[Converted] = &[
+    Moved(path!(spec.updateConfig.maxUnavailablePrecentage), path!(spec.updateConfig.maxUnavailablePercentage)),
+    Added(path!(spec.nodeRepairConfig)),
+    Added(path!(spec.rolePath)),
+    Added(path!(spec.rolePermissionsBoundary)),
+];
 
 const DEFAULTS: &[DefaultValue] = &[
     DefaultValue::new(path!(spec), path!(amiType), r#""AL2_x86_64""#),

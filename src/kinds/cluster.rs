@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use super::record::lock::{self, Lock, LockTable, ONCE_SET, PROVISIONED, REMOVAL, When, or_default};
 use super::record::{Finalizer, Guarded, Kept, Record, Role};
-use super::shared::endpoint;
+use super::shared::{endpoint, topology_conversion};
 use crate::internal::finding::Weight::{self, Advice, Firm, Liftable};
 use crate::internal::finding::{Finding, Report};
 use crate::internal::object::kind::CAPI_GROUP;
@@ -18,6 +18,7 @@ pub static CLUSTER: Record = Record {
     finalizer: Some(Finalizer { name: "cluster.cluster.x-k8s.io", guards: Guarded::Infrastructure }),
     is_guarded: true,
     has_keys_checked: true,
+    conversion: topology_conversion::ALL,
     locks: &[LockTable::new(lock::SPEC, LOCKS)],
     kept: &[
         // Cluster API itself replaces or clears a half-set endpoint.

@@ -2,11 +2,13 @@
 
 mod api;
 mod connection;
+mod crowds;
 mod hits;
 mod keyed;
 mod list;
 mod pages;
 mod proxy;
+mod references;
 mod rounds;
 mod snapshot;
 mod splitter;
@@ -19,7 +21,9 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
 pub use api::{Api, ApiError, Reply};
+pub use crowds::Crowds;
 pub use list::collection_path;
+pub use references::References;
 pub use snapshot::Snapshot;
 pub use store::{Key, key_of};
 

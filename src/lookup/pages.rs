@@ -7,7 +7,7 @@ use super::keyed::Keyed;
 use super::splitter::Splitter;
 use super::{Api, ApiError, collection_path};
 use crate::internal::facts::{Query, Select};
-use crate::internal::object::shape::{OBJECT_WITH_NODE, Shape};
+use crate::internal::object::shape::{OBJECT_WITH_CONDITIONS, OBJECT_WITH_NODE, Shape};
 use crate::internal::object::{Object, marks, reader};
 use crate::internal::turn;
 
@@ -58,7 +58,11 @@ impl<'a> Pages<'a> {
             api.slots.of_namespace.get(query.namespace.clone(), || Semaphore::new(REQUESTS_IN_A_NAMESPACE));
         let _slots = (of_namespace.acquire().await, api.slots.all.acquire().await);
         let request = if query.metadata_only { request.list_metadata(params) } else { request.list(params) };
-        let shape = if query.kind.record().has_node { OBJECT_WITH_NODE } else { Shape::Object };
+        let shape = match query.kind.record().has_node {
+            _ if api.reads_conditions && query.kind.is_cluster_api() => OBJECT_WITH_CONDITIONS,
+            true => OBJECT_WITH_NODE,
+            false => Shape::Object,
+        };
         let (mut body, mut splitter) = (api.stream(request).await?, Splitter::default());
         loop {
             let bytes = api.next_bytes(&mut body).await?;

@@ -7,7 +7,8 @@ use tokio::sync::Mutex;
 
 use super::store::Store;
 use super::{Api, ApiError, Source};
-use crate::internal::facts::{Answer, Failure, Query};
+use crate::internal::facts::{Answer, Failure, Query, Select};
+use crate::internal::kinds::Role;
 use crate::internal::object::{Kind, Object};
 
 pub struct Snapshot<'a> {
@@ -70,7 +71,11 @@ impl Source for Snapshot<'_> {
 
     async fn look_up(&self, query: &Query) -> Result<Answer, Failure> {
         let mut state = self.state.lock().await;
-        if let Some(api) = self.api {
+        let is_one_crd = query.kind.record().role == Role::Crd && matches!(query.select, Select::Named(_));
+        if let Some(api) = self.api.filter(|_| is_one_crd) {
+            // Only its spec names its kind, and all of them whole are many megabytes.
+            state.list_once(api, query.clone()).await.map_err(|error| error.failure(&query.kind))?;
+        } else if let Some(api) = self.api {
             // Of other kinds only names matter, and they can be large or secret.
             let whole = query.kind.is_cluster_api();
             let scope = |namespace| Query { metadata_only: !whole, ..Query::all(&query.kind, namespace) };

@@ -5,11 +5,16 @@ pub const OWNER: &str = "capi-guard.dev/owner";
 pub const PROTECTED: &str = "capi-guard.dev/protected";
 pub const OVERRIDE: &str = "capi-guard.dev/override";
 
+/// The `generateName` of the dry-run by which `doctor` tries the guard.
+pub const PROBE_NAME: &str = "capi-guard-probe-";
+
 pub const AUTOSCALER_MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
+/// Stands between a hook's stage and its name.
+pub const DELETE_HOOK: &str = ".delete.hook.machine.cluster.x-k8s.io";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const PROVIDER: &str = "cluster.x-k8s.io/provider";
@@ -21,9 +26,11 @@ pub const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub const RESOURCE_GC_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
 
 pub const ARGO_TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+pub const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const ARGO_INSTANCE: &str = "argocd.argoproj.io/instance";
 pub const INSTANCE: &str = "app.kubernetes.io/instance";
 pub const FLUX_NAME: &str = "kustomize.toolkit.fluxcd.io/name";
+pub const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 pub const FLUX_NAMESPACE: &str = "kustomize.toolkit.fluxcd.io/namespace";
 pub const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";

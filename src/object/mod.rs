@@ -104,7 +104,7 @@ impl Object {
     /// The kind that this CustomResourceDefinition defines.
     pub fn defined_kind(&self) -> Kind {
         let (plural, group) = self.name().split_once('.').unwrap_or_default();
-        Kind::with_plural(group, self.field(path!(spec.names.kind)).text(), plural)
+        Kind::with_plural(group, self.field(path!(spec.names.kind)).as_text().unwrap_or(plural), plural)
     }
 
     /// `namespace/name`, safe to print.

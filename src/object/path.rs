@@ -42,6 +42,10 @@ impl Step {
     pub const fn key(key: &'static str) -> Self {
         Self::Key(Cow::Borrowed(key))
     }
+
+    fn matches(&self, other: &Self) -> bool {
+        self == other || (*self == Self::Each && !matches!(other, Self::Key(_)))
+    }
 }
 
 impl Path {
@@ -86,6 +90,11 @@ impl Path {
 
     pub fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
+    }
+
+    /// Whether the field is this one, with an item in place of each `[]`.
+    pub fn matches(&self, field: &Self) -> bool {
+        self.0.len() == field.0.len() && self.0.iter().zip(field.steps()).all(|(ours, theirs)| ours.matches(theirs))
     }
 
     /// Runs `visit` with the path one step longer.
@@ -156,6 +165,18 @@ impl Json {
 
     pub(crate) fn field_mut(&mut self, path: &Path) -> Option<&mut Json> {
         path.steps().iter().try_fold(self, Self::child_mut)
+    }
+
+    /// Removes each value at a path that ends in a key, and returns it with the index that each `[]` stood for.
+    pub(crate) fn take_each(&mut self, path: &Path) -> Vec<(Vec<usize>, Json)> {
+        let mut taken = Vec::new();
+        let [parent @ .., Step::Key(key)] = path.steps() else { return taken };
+        path.for_each(self, |value, indexes| taken.push((indexes.to_vec(), value.clone())));
+        let parent = Path::from_iter(parent.iter().cloned());
+        for (indexes, _) in &taken {
+            self.field_mut(&parent.with_indexes(indexes)).into_iter().for_each(|map| map.remove(key));
+        }
+        taken
     }
 
     /// Stores a value, and makes the maps above it. Says whether it could: nothing else may be in the way.

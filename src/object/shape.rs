@@ -24,6 +24,26 @@ pub const OBJECT_WITH_NODE: Shape = Shape::Only(&[
     ("status", Shape::Only(&[("nodeRef", Shape::Whole)])),
 ]);
 
+/// [`Shape::Object`], with the parts of `status` that `doctor` reads.
+pub const OBJECT_WITH_CONDITIONS: Shape = Shape::Only(&[
+    ("apiVersion", SCALAR),
+    ("kind", SCALAR),
+    ("metadata", Shape::Metadata),
+    ("spec", Shape::Whole),
+    (
+        "status",
+        Shape::Only(&[
+            ("conditions", Shape::Whole),
+            ("controlPlaneReady", SCALAR),
+            ("deprecated", Shape::Whole),
+            ("initialization", Shape::Whole),
+            ("nodeRef", Shape::Whole),
+            ("phase", SCALAR),
+            ("v1beta2", Shape::Whole),
+        ]),
+    ),
+]);
+
 impl Shape {
     /// The shape of the value under a key, or `None` to skip it.
     pub fn of_entry(self, key: &str) -> Option<Self> {

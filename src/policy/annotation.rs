@@ -7,7 +7,7 @@ use serde::de::{Deserializer, Error};
 
 use super::names::{GuardedKind, Key, Pattern};
 use crate::internal::change::UNKNOWN_USER;
-use crate::internal::object::Object;
+use crate::internal::object::{Object, Path};
 use crate::internal::{kinds, text};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -108,6 +108,15 @@ impl RequiredAnnotation {
             && allows(&self.when.namespaces, object.namespace())
             && all_hold(&self.when.annotations, "annotations")
             && all_hold(&self.when.labels, "labels")
+    }
+
+    pub(crate) fn field(&self) -> Path {
+        Path::annotation(self.key())
+    }
+
+    /// How a manifest states it.
+    pub(crate) fn line(&self, value: &str) -> String {
+        format!("`{}: {}`", self.key(), text::quoted(value))
     }
 
     /// The command that sets it, with `VALUE` to be filled in.

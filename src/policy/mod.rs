@@ -19,7 +19,7 @@ pub use names::{GuardedKind, RuleId};
 pub use protect::{Protect, Protection};
 pub use selector::LabelSelector;
 
-use crate::internal::object::{self, Kind};
+use crate::internal::object::{self, Kind, Object};
 use crate::internal::yaml::{self, RepeatedKeys, YamlError};
 use crate::internal::{files, text};
 use lock_path::Step;
@@ -143,6 +143,11 @@ impl Policy {
     /// The fields of a kind that `immutable` locks.
     pub(crate) fn locked_fields(&self, kind: &Kind) -> impl Iterator<Item = object::Path> {
         self.immutable.iter().filter(move |lock| lock.kind.0 == kind).map(|lock| lock.path.0.to_path())
+    }
+
+    /// The entry that requires this field of the object.
+    pub(crate) fn required_at(&self, field: Option<&object::Path>, of: &Object) -> Option<&RequiredAnnotation> {
+        self.annotations.iter().find(|entry| Some(&entry.field()) == field && entry.applies_to(of))
     }
 
     pub fn level(&self, rule: &str) -> Level {

@@ -88,7 +88,7 @@ fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Objec
     asked
 }
 
-const ASSUMPTION: &str = " This takes the previous manifests to be running; a dump would give the real state.";
+pub const ASSUMPTION: &str = " This takes the previous manifests to be running; a dump would give the real state.";
 
 fn holds_without_assumption(lock: &Lock, edit: &Edit<'_>) -> bool {
     let mut stored = edit.stored.clone();

@@ -15,7 +15,8 @@ Everything under `spec.template.spec` is locked, as it is upstream, so no overri
 machines, copy the template under a new name and point the control plane or MachineDeployment at the copy.
 
 Admitted: `spec.template.metadata`; `instanceMetadataOptions` going from absent to set; a default that appears
-with a newer CRD; and the topology controller's probe, a dry-run with `topology.cluster.x-k8s.io/dry-run`.",
+with a newer CRD; a v1beta1 field that conversion has dropped; and the topology controller's probe, a dry-run
+with `topology.cluster.x-k8s.io/dry-run`.",
     hooks: &[(Operation::Update, kinds_where!(|kind| kind.locked_spec.is_some()))],
     change: Some(judge),
     ..Rule::BASE
@@ -32,7 +33,8 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
     }
     let mut way_out = Some(WAY_OUT);
     diff::changed_leaves(spec.path, &old.json, &new.json, &mut |field, was, now| {
-        let may_appear = || (spec.may_appear)(old, field, now) || old.would_default_to(field, now);
+        let may_appear =
+            || (spec.may_appear)(old, field, now) || old.would_default_to(field, now) || old.has_lost(field);
         if !(was.is_blank() && may_appear()) {
             let (change, way_out) = (cannot_be(was, now), way_out.take().unwrap_or_default());
             let text = format!("{change}: machines are replaced only when they get another template.{way_out}");

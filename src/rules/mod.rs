@@ -16,7 +16,8 @@ mod immutable_template;
 mod in_use;
 mod invalid_value;
 mod kept_value;
-mod name_collision;
+pub mod missing_reference;
+pub mod name_collision;
 mod network_layout;
 mod protected;
 mod provisioned_subnet;
@@ -26,6 +27,7 @@ pub mod topology_lock;
 mod unsafe_delete;
 
 pub use allowed_namespaces::AllowedNamespaces;
+pub use immutable_field::ASSUMPTION;
 pub use rule::{Case, Rule, StateCheck, Unchecked};
 
 pub const ALL: &[&Rule] = &[
@@ -46,6 +48,7 @@ pub const ALL: &[&Rule] = &[
     &holds_clusters::RULE,
     &control_plane_quorum::RULE,
     &cluster_keys::RULE,
+    &missing_reference::RULE,
 ];
 
 pub fn find(id: &str) -> Option<&'static Rule> {

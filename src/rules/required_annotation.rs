@@ -86,7 +86,7 @@ fn judge_state(case: &Case<'_>, object: &Object, report: Report<'_>) {
     judge(case, object, Before::Create, report, |entry| {
         let on_namespace = entry.default.from_namespace && case.change.stored().is_none();
         let hint = if on_namespace { " (with the mutating hook, the Namespace can supply it)" } else { "" };
-        format!("Add this line under metadata.annotations{hint}: `{}: \"VALUE\"`", entry.key())
+        format!("Add this line under metadata.annotations{hint}: {}", entry.line("VALUE"))
     });
 }
 

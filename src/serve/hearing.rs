@@ -87,7 +87,11 @@ impl Hearing {
             self.metrics.lookup_errors.inc_by(self.facts.failures().count() as u64);
             tracing::warn!(cause, "a lookup failed");
         }
-        log::verdict(&review.uid, &change, &verdict);
+        if review.is_probe() {
+            log::probe(&review.uid, &change);
+        } else {
+            log::verdict(&review.uid, &change, &verdict);
+        }
         self.metrics.count_review(hook, &review, &verdict, self.started.elapsed());
         let response = Response::of_verdict(&review.uid, &change, &verdict);
         response.and_then(|response| response.to_json()).map(Some).map_err(|_| Rejection::Bug)

@@ -39,3 +39,7 @@ pub fn verdict(uid: &str, change: &Change<'_>, verdict: &Verdict) {
         );
     }
 }
+
+pub fn probe(uid: &str, change: &Change<'_>) {
+    tracing::info!(user = text::one_line(change.user), uid = text::one_line(uid), "probed");
+}

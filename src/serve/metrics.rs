@@ -80,11 +80,11 @@ impl Metrics {
             ("hook", hook),
             ("kind", review.kind().known_name().unwrap_or("other")),
             ("operation", review.operation.name()),
-            ("decision", decision.map_or("admitted", Outcome::name)),
+            ("decision", if review.is_probe() { "probed" } else { decision.map_or("admitted", Outcome::name) }),
         ];
         self.reviews.get_or_create(&labels).inc();
         self.durations.get_or_create(&[("hook", hook)]).observe(took.as_secs_f64());
-        for group in &verdict.groups {
+        for group in verdict.groups.iter().filter(|_| !review.is_probe()) {
             let rule = ("rule", group.rule);
             self.findings.get_or_create(&[rule, ("level", group.outcome.name())]).inc_by(group.count as u64);
             if group.outcome == Outcome::Overridden {

@@ -9,7 +9,7 @@ use serde_json::Error;
 use crate::internal::change::{Action, Cascade, Change, Operation};
 use crate::internal::facts::Facts;
 use crate::internal::object::shape::{OBJECT_WITH_NODE, SCALAR, Shape};
-use crate::internal::object::{Json, Kind, Object, Path, path, reader};
+use crate::internal::object::{Json, Kind, Object, Path, marks, path, reader};
 use crate::internal::policy::Policy;
 use crate::internal::rules::Case;
 use crate::internal::text;
@@ -99,6 +99,13 @@ impl Review {
 
     pub fn kind(&self) -> &Kind {
         &self.new.kind
+    }
+
+    /// Whether this is `doctor`'s try of the guard. Anyone can send one, but it stores nothing.
+    pub(crate) fn is_probe(&self) -> bool {
+        self.dry_run
+            && self.operation == Operation::Create
+            && self.new.metadata("generateName").text() == marks::PROBE_NAME
     }
 
     /// `None` for what no rule is about.

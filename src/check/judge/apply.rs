@@ -41,9 +41,14 @@ pub async fn plan<'a>(
         let mut old = stored.map(Arc::unwrap_or_clone);
         let recorded = old.as_ref().map(merge::last_applied).unwrap_or_default();
         let patch = merge::patch(earlier.get(&key_of(object)).unwrap_or(&recorded), &object.json);
+        let converted = old.as_mut().filter(|old| old.is_v1beta1() != object.is_v1beta1());
+        let is_converted = converted.map(Object::prepare_for_other_version).is_some();
         let mut new = merge::patched(old.as_ref(), &patch);
+        if is_converted && new.is_v1beta1() {
+            new.drop_unconverted();
+        }
         // The API server fills defaults into what it reads from storage, too.
-        old.iter_mut().chain([&mut new]).for_each(Object::apply_defaults);
+        old.iter_mut().chain([&mut new]).for_each(|side| side.apply_defaults_of(object.is_v1beta1()));
         plans.push(Plan { manifest, patch, old, new: new.into() });
     }
     for plan in &plans {

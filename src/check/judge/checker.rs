@@ -9,12 +9,12 @@ use super::merge;
 use crate::internal::change::{Action, Change};
 use crate::internal::check::manifest::Manifest;
 use crate::internal::check::problem::Problem;
-use crate::internal::engine::{self, Stage, Verdict};
+use crate::internal::engine::{self, Line, OVERRIDE_OFFER, Stage, Verdict};
 use crate::internal::facts::Facts;
-use crate::internal::lookup::{self, Key, Snapshot, key_of};
+use crate::internal::lookup::{self, Crowds, Key, Snapshot, key_of};
 use crate::internal::object::{Json, NULL, Object, marks, path};
 use crate::internal::policy::Policy;
-use crate::internal::rules::Case;
+use crate::internal::rules::{ASSUMPTION, Case};
 use crate::internal::terminal::LOOKUP_TIMEOUT;
 
 pub struct Checker<'a> {
@@ -22,6 +22,7 @@ pub struct Checker<'a> {
     pub stage: Stage,
     pub user: String,
     pub snapshot: Snapshot<'a>,
+    pub crowds: Crowds,
     pub problems: Vec<Problem>,
 }
 
@@ -53,10 +54,9 @@ impl Checker<'_> {
 
     pub async fn verdict(&self, action: Action<'_>) -> Verdict {
         let change = self.change(action);
-        self.resolve(|facts| {
-            engine::judge(Case { names_all: true, ..Case::new(change, self.policy, facts) }, self.stage)
-        })
-        .await
+        let judge =
+            |facts: &_| engine::judge(Case { names_all: true, ..Case::new(change, self.policy, facts) }, self.stage);
+        lookup::resolve(&self.crowds.seen_by(change.object(), &self.snapshot), LOOKUP_TIMEOUT, judge).await
     }
 
     pub async fn resolve<T>(&self, judge: impl FnMut(&Facts) -> T) -> T {
@@ -66,9 +66,26 @@ impl Checker<'_> {
     /// Judges as the webhook would, and reports what the user would be told.
     pub async fn judge(&mut self, manifest: &Manifest, action: Action<'_>) -> Verdict {
         let verdict = self.verdict(action).await;
-        let lines = verdict.refusal_lines(&self.change(action)).into_iter().chain(verdict.warning_lines(|_| true));
-        self.problems.extend(lines.map(|line| Problem::of_line(line, manifest)));
+        let mut lines = self.lines(&verdict, action);
+        if let Action::Update { old, new } = action
+            && old.is_assumed_running()
+            && !lines.is_empty()
+        {
+            let mut old = old.clone();
+            old.assume_running(false);
+            let action = Action::Update { old: &old, new };
+            let certain = self.lines(&self.verdict(action).await, action);
+            let is_certain = |line: &Line| certain.iter().any(|one| (one.rule, &one.field) == (line.rule, &line.field));
+            for line in lines.iter_mut().filter(|line| !is_certain(line) && !line.text.contains(ASSUMPTION)) {
+                line.text.insert_str(line.text.find(OVERRIDE_OFFER).unwrap_or(line.text.len()), ASSUMPTION);
+            }
+        }
+        self.problems.extend(lines.into_iter().map(|line| Problem::of_line(line, manifest)));
         verdict
+    }
+
+    fn lines(&self, verdict: &Verdict, action: Action<'_>) -> Vec<Line> {
+        [verdict.refusal_lines(&self.change(action)), verdict.warning_lines(|_| true)].concat()
     }
 }
 
@@ -83,5 +100,6 @@ fn as_running(manifest: &Object) -> Object {
     {
         object.json.set_field(name.field, generated.as_str().into());
     }
+    object.assume_running(true);
     object
 }

@@ -13,12 +13,12 @@ use crate::internal::lookup::Source;
 use crate::internal::object::{Object, path};
 
 /// Returns the commands that delete the same clusters safely, if something is refused.
-pub async fn judge(checker: &mut Checker<'_>, manifests: &[Manifest]) -> Vec<String> {
+pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>) -> Vec<String> {
     let mut commands = Vec::new();
     let mut is_refused = false;
     let is_read =
         |object: &Object| object.kind.is_cluster_api() || matches!(object.role(), Role::Namespace | Role::Crd);
-    for manifest in manifests.iter().filter(|manifest| is_read(&manifest.object)) {
+    for manifest in manifests.into_iter().filter(|manifest| is_read(&manifest.object)) {
         let Some(stored) = checker.stored(manifest).await.flatten() else { continue };
         let verdict = checker.judge(manifest, Action::Delete(&stored, Cascade::Background)).await;
         if verdict.blocking().is_none() {

@@ -5,6 +5,8 @@ mod checker;
 pub mod delete;
 pub mod dry_run;
 mod merge;
+pub mod prune;
+pub mod references;
 mod server_refusal;
 pub mod topology;
 

@@ -1,10 +1,13 @@
 //! Splits a file into its documents.
 
+use std::sync::Arc;
+
 use serde::de::IgnoredAny;
 
 use crate::internal::check::document::{Document, Syntax};
 
 pub fn documents(file: &str, text: &str) -> Vec<Document> {
+    let (file, text) = (Arc::<str>::from(file), &text.replace("\r\n", "\n").replace('\r', "\n"));
     let (syntax, ends) = json_ends(text).map_or_else(|| (Syntax::Yaml, yaml_ends(text)), |ends| (Syntax::Json, ends));
     let (mut start, mut line) = (0, 1);
     let document = |end: usize| {
@@ -13,9 +16,14 @@ pub fn documents(file: &str, text: &str) -> Vec<Document> {
         line += text.bytes().filter(|byte| *byte == b'\n').count();
         // Joining files with `cat` leaves their byte order marks inside.
         let text = text.replace("\n\u{feff}", "\n").trim_start_matches('\u{feff}').to_owned();
-        Document::new(file, first_line, syntax, text)
+        (!text.lines().all(is_blank)).then(|| Document::new(file.clone(), first_line, syntax, text))
     };
-    ends.into_iter().map(document).collect()
+    ends.into_iter().filter_map(document).collect()
+}
+
+fn is_blank(line: &str) -> bool {
+    let rest = line.strip_prefix("--- ").unwrap_or(line).trim_start_matches([' ', '\t']);
+    line == "---" || rest.is_empty() || rest.starts_with('#')
 }
 
 /// `None` unless the whole file is JSON. Its objects can follow each other with no separator, as no YAML can.

@@ -3,7 +3,7 @@
 use crate::internal::change::Action;
 use crate::internal::doctor::diagnosis::{Diagnosis, Node, Severity};
 use crate::internal::doctor::examiner::Examiner;
-use crate::internal::engine::Outcome;
+use crate::internal::engine::{Line, Outcome};
 use crate::internal::kinds::{self, Role};
 use crate::internal::object::{Object, marks};
 use crate::internal::rule_id;
@@ -22,13 +22,30 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
             } else {
                 Severity::Warning
             };
-            let message = "would be refused if it were created today. It stays editable".to_owned();
-            let details = lines.iter().map(|line| Node::from(line.to_string())).collect();
-            examiner
-                .findings
-                .push(Diagnosis::new(severity, "policy", message, object.kubectl("edit")).about(object).with(details));
+            let diagnosis = diagnose(examiner, severity, object, lines).await;
+            examiner.findings.push(diagnosis);
         }
     }
+}
+
+async fn diagnose(examiner: &mut Examiner<'_>, severity: Severity, object: &Object, mut lines: Vec<Line>) -> Diagnosis {
+    let mut entries = Vec::new();
+    for line in &mut lines {
+        if let Some(entry) = examiner.policy.required_at(line.field.as_ref(), object) {
+            let value = examiner.value_for(entry, object).await;
+            line.text = line.text.replace(&entry.line("VALUE"), &entry.line(&value));
+            entries.push(entry);
+        }
+    }
+    let next = if entries.len() == lines.len() {
+        examiner.command_to_set(&entries, object).await
+    } else {
+        object.kubectl("edit")
+    };
+    let message = "would be refused if it were created today. It stays editable".to_owned();
+    let details = lines.iter().map(|line| Node::from(line.to_string())).collect();
+    let likeness = lines.iter().map(|line| format!("{} {} ", line.rule, line.place)).collect();
+    Diagnosis::new(severity, "policy", message, next).about(object).with(details).alike_by(likeness)
 }
 
 fn concerns(rule: &Rule, object: &Object) -> bool {

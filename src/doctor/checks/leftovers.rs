@@ -1,4 +1,4 @@
-//! Objects that have lost their Cluster or their template.
+//! Objects that have lost their Cluster.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::listing::listing;
 use crate::internal::doctor::diagnosis::{Diagnosis, Severity};
 use crate::internal::doctor::examiner::Examiner;
-use crate::internal::facts::Query;
 use crate::internal::kinds::{self, Role, kinds_where};
 use crate::internal::object::{Kind, Object, Reference};
 use crate::internal::text;
@@ -23,7 +22,7 @@ const PARTS: &[&Kind] = kinds_where!(|kind| matches!(
         | Role::MachineInfrastructure
 ));
 
-pub async fn orphans(examiner: &mut Examiner<'_>) {
+pub async fn examine(examiner: &mut Examiner<'_>) {
     let mut by_cluster: BTreeMap<(String, String), Vec<Arc<Object>>> = BTreeMap::new();
     for kind in PARTS {
         for part in examiner.all(kind).await {
@@ -44,35 +43,5 @@ pub async fn orphans(examiner: &mut Examiner<'_>) {
         );
         let diagnosis = Diagnosis::new(Severity::Broken, "orphaned-objects", message, first.kubectl("describe"));
         examiner.findings.push(diagnosis.with(listing(&parts)));
-    }
-}
-
-pub async fn missing_templates(examiner: &mut Examiner<'_>) {
-    let mut users = Vec::from_iter(kinds_where!(|kind| kind.uses_templates).iter().copied().cloned());
-    for cluster in examiner.all(kinds::CLUSTER.kind).await {
-        users.extend(cluster.other_control_plane().map(|plane| plane.kind).filter(|kind| !users.contains(kind)));
-    }
-    for kind in &users {
-        for user in examiner.all(kind).await.iter().filter(|user| user.needs_its_templates()) {
-            let cluster = user.cluster_name().map(|name| Query::named(kinds::CLUSTER.kind, user.namespace(), &name));
-            if let Some(cluster) = cluster
-                && examiner
-                    .read(cluster)
-                    .await
-                    .is_some_and(|found| found.iter().all(|cluster| cluster.is_terminating()))
-            {
-                continue;
-            }
-            for template in user.references().filter(|reference| reference.kind.is_template()) {
-                if examiner.is_gone(&template, user.namespace()).await {
-                    let message = format!(
-                        "names {template}, which does not exist, so it can make no machine. Create it again, or name another"
-                    );
-                    examiner.findings.push(
-                        Diagnosis::new(Severity::Broken, "missing-template", message, user.kubectl("edit")).about(user),
-                    );
-                }
-            }
-        }
     }
 }

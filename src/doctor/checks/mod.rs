@@ -2,13 +2,18 @@
 
 mod cluster_keys;
 mod compliance;
+mod conditions;
 mod holders;
 mod hooks;
+mod identities;
 mod leftovers;
 mod listing;
 mod name_clash;
+mod paused;
 mod probe;
 mod providers;
+mod references;
+mod secrets;
 mod stuck;
 mod topology;
 
@@ -36,8 +41,12 @@ pub async fn run_all(examiner: &mut Examiner<'_>, validating_only: bool, progres
     holders::crds(examiner, &resources).await;
     holders::namespaces(examiner, &resources).await;
     progress.set_message("looking for leftovers");
-    leftovers::orphans(examiner).await;
-    leftovers::missing_templates(examiner).await;
+    leftovers::examine(examiner).await;
+    progress.set_message("reading what live clusters need");
+    let identities = identities::examine(examiner).await;
+    secrets::examine(examiner, &identities).await;
+    references::examine(examiner).await;
+    paused::examine(examiner).await;
     progress.set_message("rendering ClusterClasses");
     topology::examine(examiner).await;
     progress.set_message("probing the guard");

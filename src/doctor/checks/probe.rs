@@ -7,6 +7,7 @@ use crate::internal::doctor::diagnosis::{Diagnosis, Severity};
 use crate::internal::doctor::examiner::Examiner;
 use crate::internal::kinds;
 use crate::internal::lookup::{ApiError, collection_path};
+use crate::internal::object::marks;
 use crate::internal::policy::Level;
 use crate::internal::rule_id::{INVALID_VALUE, NETWORK_LAYOUT};
 use crate::internal::text;
@@ -28,7 +29,7 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
         let cluster = json!({
             "apiVersion": api_version,
             "kind": "Cluster",
-            "metadata": {"generateName": "capi-guard-probe-"},
+            "metadata": {"generateName": marks::PROBE_NAME},
             "spec": {
                 "clusterNetwork": {"pods": {"cidrBlocks": ["10.0.0.0/16"]}, "services": {"cidrBlocks": [services]}},
                 "controlPlaneEndpoint": {"host": "probe.invalid", "port": 6443},

@@ -1,23 +1,28 @@
 //! Terminating Clusters: what is left of each, and what it waits for.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use jiff::{SignedDuration, Timestamp};
 
+use super::conditions::{self, Condition, Meaning};
+use super::identities;
 use super::listing::{finalizers, listing, owner_of};
 use crate::internal::change::{Action, Cascade};
 use crate::internal::doctor::diagnosis::{Diagnosis, Node, Severity};
 use crate::internal::doctor::examiner::Examiner;
 use crate::internal::facts::Query;
 use crate::internal::kinds::{self, Role, kinds_where};
-use crate::internal::object::{Json, Kind, Object, Path, path};
-use crate::internal::policy::RequiredAnnotation;
+use crate::internal::object::kind::CAPI_GROUP;
+use crate::internal::object::{Json, Kind, Object, marks, path};
 use crate::internal::rule_id::REQUIRED_ANNOTATION;
-use crate::internal::rules::AllowedNamespaces;
-use crate::internal::text::{quoted, shell_word};
+use crate::internal::text::quoted;
 
 /// A teardown with no visible obstacle counts as stuck after this long.
 const USUAL_TEARDOWN: SignedDuration = SignedDuration::from_mins(60);
+/// How many causes of one sort are shown.
+const LISTED: usize = 10;
 const MEMBERS: &[&Kind] = kinds_where!(|kind| matches!(
     kind.role,
     Role::Pool | Role::PoolInfrastructure | Role::MachineSet | Role::Machine | Role::MachineInfrastructure
@@ -38,25 +43,27 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
             parts.extend(found);
         }
         let obstacles = obstacles(examiner, cluster, &parts).await;
+        let [waits, failures] =
+            [Meaning::Waits, Meaning::Fails].map(|meaning| reported(parts.iter().chain([cluster]), meaning));
         let since = cluster.metadata("deletionTimestamp").text().parse::<Timestamp>().unwrap_or(Timestamp::now());
-        let (severity, state) = match obstacles.first() {
-            Some(_) => (Severity::Broken, "is stuck"),
-            None if Timestamp::now().duration_since(since) > USUAL_TEARDOWN => {
-                (Severity::Broken, "should be gone by now")
-            }
-            None => (Severity::Warning, "nothing is in its way"),
+        let is_overdue = Timestamp::now().duration_since(since) > USUAL_TEARDOWN;
+        let state = match (obstacles.is_empty(), waits.is_empty(), is_overdue) {
+            (false, ..) => "is stuck",
+            (true, false, _) => "is waiting",
+            (true, true, true) => "should be gone by now, but doctor found no cause",
+            (true, true, false) => "doctor found no cause that would stop it",
         };
-        let next = match obstacles.first() {
+        let severity = if obstacles.is_empty() && !is_overdue { Severity::Warning } else { Severity::Broken };
+        let next = match obstacles.first().or(waits.first()) {
             Some(Obstacle(_, next)) => next.clone(),
             None => parts.first().unwrap_or(cluster).kubectl("describe"),
         };
-        let waits = obstacles.into_iter().map(|Obstacle(what, _)| Node::from(format!("waits: {what}")));
+        let details = nodes("waits", obstacles).chain(nodes("waits", waits)).chain(nodes("also", failures)).chain(tree);
         let message = format!("has been terminating since {since}, and {state}");
-        examiner.findings.push(
-            Diagnosis::new(severity, "terminating-cluster", message, next)
-                .about(cluster)
-                .with(waits.chain(tree).collect()),
-        );
+        let diagnosis =
+            Diagnosis::new(severity, "terminating-cluster", message, next).about(cluster).with(details.collect());
+        // Each has a cause of its own.
+        examiner.findings.push(diagnosis.alike_by(cluster.full_name()));
     }
 }
 
@@ -74,9 +81,14 @@ async fn obstacles(examiner: &mut Examiner<'_>, cluster: &Arc<Object>, parts: &[
     }
     found.extend(early_infrastructure(examiner, cluster, parts).await);
     for object in everything() {
-        found.extend(unusable_identity(examiner, object).await);
+        let fault = identities::chain(examiner, object).await.fault;
+        found.extend(fault.map(|(what, next)| Obstacle(format!("CAPA cannot delete {object}: {what}"), next)));
         found.extend(missing_annotations(examiner, object).await);
     }
+    found.extend(reported(everything(), Meaning::Blocks));
+    found.extend(
+        parts.iter().filter(|part| part.role() == Role::Machine && part.is_terminating()).flat_map(|part| hooks(part)),
+    );
     // A third party's finalizer is the obstacle once nothing else holds its object.
     for object in everything().filter(|object| object.is_terminating()) {
         if let Some(finalizer) =
@@ -117,27 +129,56 @@ async fn early_infrastructure(
     Some(Obstacle(what, dependent.kubectl("describe")))
 }
 
-async fn unusable_identity(examiner: &mut Examiner<'_>, object: &Object) -> Option<Obstacle> {
-    let mut chain = vec![object.identity_ref()?];
-    loop {
-        let identity = chain.last()?;
-        let Some(found) = examiner.read(Query::target(identity, "")).await?.pop() else {
-            let next = format!("kubectl get {}", shell_word(&identity.kind.resource()));
-            let what = format!("{identity} is missing, and CAPA needs it to delete {object}. Create it again");
-            return (!identity.record().is_recreated).then_some(Obstacle(what, next));
-        };
-        if let Some(field) = found.record().allowed_namespaces {
-            let namespace = examiner.read(Query::named(kinds::NAMESPACE.kind, "", object.namespace())).await;
-            let namespace = namespace.as_ref().and_then(|found| found.first()).map(Arc::as_ref);
-            if AllowedNamespaces::read(found.field(field)).allows(object.namespace(), namespace) == Some(false) {
-                let what = format!(
-                    "{identity} does not allow the namespace of {object}, which CAPA needs it to delete. Add that to {field}"
-                );
-                return Some(Obstacle(what, found.kubectl("edit")));
+/// What the conditions say. A part comes before its owners, which repeat it.
+fn reported<'a>(objects: impl Iterator<Item = &'a Arc<Object>>, meaning: Meaning) -> Vec<Obstacle> {
+    let mut objects = Vec::from_iter(objects);
+    objects.sort_by_key(|object| (object.kind.group == CAPI_GROUP, object.role() != Role::Machine));
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for object in objects {
+        // One that is not being deleted yet has only its everyday troubles.
+        let meaning_of =
+            |condition: &Condition<'_>| if object.is_terminating() { condition.meaning } else { Meaning::Fails };
+        for condition in conditions::failing(object).iter().filter(|condition| meaning_of(condition) == meaning) {
+            if seen.insert(
+                Some(condition.message())
+                    .filter(|message| !message.is_empty())
+                    .map_or_else(|| condition.text(), str::to_owned),
+            ) {
+                found.push(Obstacle(format!("{object} reports {}", condition.text()), object.kubectl("describe")));
             }
         }
-        chain.push(found.identity_ref().filter(|source| !chain.contains(source))?);
     }
+    found
+}
+
+/// The kubeadm control plane puts a hook on each of its Machines, and takes it off in its turn.
+fn hooks(machine: &Object) -> impl Iterator<Item = Obstacle> {
+    let hook = move |(key, owner): &(CompactString, Json)| {
+        let (stage, name) = key.split_once(marks::DELETE_HOOK)?;
+        let owner = match owner.text() {
+            "" => "which names no owner".to_owned(),
+            owner => format!("of {}", quoted(owner)),
+        };
+        let what = format!(
+            "{machine} has the {stage} hook {}, {owner}. See whether its controller runs; if that is gone for good, remove \
+             the annotation",
+            quoted(key)
+        );
+        let is_obstacle = ["pre-drain", "pre-terminate"].contains(&stage) && name != "/kcp-cleanup";
+        is_obstacle.then(|| Obstacle(what, machine.kubectl("describe")))
+    };
+    machine.metadata("annotations").entries().iter().filter_map(hook)
+}
+
+/// The first few, and a count of the rest.
+fn nodes(label: &str, obstacles: Vec<Obstacle>) -> impl Iterator<Item = Node> {
+    let more = obstacles.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    obstacles
+        .into_iter()
+        .take(LISTED)
+        .map(|Obstacle(what, _)| what)
+        .chain(more)
+        .map(move |what| format!("{label}: {what}").into())
 }
 
 /// What would have been required of the object, had the guard seen its create and its delete.
@@ -148,8 +189,9 @@ async fn missing_annotations(examiner: &Examiner<'_>, object: &Object) -> Vec<Ob
     for action in [Action::Create(&live), Action::Delete(&live, Cascade::Background)] {
         for line in examiner.refusals(action, &[REQUIRED_ANNOTATION]).await {
             // No operator waits for a value that the guard would have made up.
-            let is_it = |entry: &&RequiredAnnotation| Some(Path::annotation(entry.key())) == line.field;
-            if let Some(entry) = examiner.policy.annotations.iter().filter(is_it).find(|entry| !entry.default.any()) {
+            if let Some(entry) =
+                examiner.policy.required_at(line.field.as_ref(), &live).filter(|entry| !entry.default.any())
+            {
                 found.push(Obstacle(format!("{object}: {line}"), entry.command(object)));
             }
         }

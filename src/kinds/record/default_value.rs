@@ -28,14 +28,21 @@ impl DefaultValue {
 impl Object {
     /// Fills in what would be there by the time the guard sees the object.
     pub(crate) fn apply_defaults(&mut self) {
-        let is_v1beta1 = self.is_v1beta1();
+        self.apply_defaults_of(self.is_v1beta1());
+    }
+
+    pub(crate) fn apply_defaults_of(&mut self, is_v1beta1: bool) {
         for default in
             self.record().defaults.iter().copied().flatten().filter(|default| default.is_in_v1beta1 || !is_v1beta1)
         {
-            if let Some(block @ Json::Map(_)) = self.json.field_mut(default.block)
-                && block.field(default.field).is_null()
-            {
-                block.set_field(default.field, default.value());
+            let mut lacking = Vec::new();
+            default.block.for_each(&self.json, |block, indexes| {
+                if block.is_map() && block.field(default.field).is_null() {
+                    lacking.push(default.block.with_indexes(indexes).join(default.field));
+                }
+            });
+            for field in lacking {
+                self.json.set_field(&field, default.value());
             }
         }
     }

@@ -39,10 +39,12 @@ impl EksName {
     }
 }
 
+/// Stands for the cluster in AWS.
+pub const EKS_CLUSTER: &Kind = &Kind::fixed("eks.amazonaws.com", "Cluster", "clusters");
+
 impl Object {
     /// The cluster in EKS that this object stands for, so that a query can find all that name it.
     pub(crate) fn eks_cluster(&self) -> Option<Reference> {
-        const EKS_CLUSTER: &Kind = &Kind::fixed("eks.amazonaws.com", "Cluster", "clusters");
         let name = self.record().eks_name.filter(|name| name.is_regional)?.of(self)?;
         Some(Reference::new(EKS_CLUSTER, &name))
     }

@@ -1,13 +1,15 @@
 //! The shape of a kind's record.
 
+mod conversion;
 mod default_value;
 mod eks_name;
 pub mod lock;
 mod network;
 mod views;
 
+pub use conversion::Converted;
 pub use default_value::DefaultValue;
-pub use eks_name::EksName;
+pub use eks_name::{EKS_CLUSTER, EksName};
 pub use network::Network;
 
 use crate::internal::finding::Report;
@@ -61,6 +63,8 @@ pub struct Record {
     /// Whether an unknown key under `capi-guard.dev/` draws a warning.
     pub has_keys_checked: bool,
     pub defaults: &'static [&'static [DefaultValue]],
+    /// Of two entries that overlap, the narrower comes first.
+    pub conversion: &'static [&'static [Converted]],
     pub locked_spec: Option<LockedSpec>,
     pub kept: &'static [Kept],
     pub cidr_fields: &'static [&'static [&'static Path]],
@@ -162,6 +166,7 @@ impl Record {
         is_guarded: false,
         has_keys_checked: false,
         defaults: &[],
+        conversion: &[],
         locked_spec: None,
         kept: &[],
         cidr_fields: &[],

@@ -5,6 +5,8 @@ pub mod eks_zones;
 pub mod endpoint;
 pub mod garbage_collection;
 pub mod instance_metadata;
+pub mod launch_template;
 pub mod load_balancer;
 pub mod network;
 pub mod node_group_values;
+pub mod topology_conversion;

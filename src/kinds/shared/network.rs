@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::internal::finding::Weight::{self, Firm, Liftable};
+use crate::internal::kinds::record::Converted::{self, Added};
 use crate::internal::kinds::record::lock::{ALWAYS, Lock, Unless, When};
 use crate::internal::kinds::record::{DefaultValue, Kept, Network};
 use crate::internal::object::{Json, Object, Path, Reference, path};
@@ -33,6 +34,21 @@ pub const DEFAULTS: &[DefaultValue] = &[
 const DEFAULT_CNI: &str = r#"{"cniIngressRules": [
     {"description": "bgp (calico)", "protocol": "tcp", "fromPort": 179, "toPort": 179},
     {"description": "IP-in-IP (calico)", "protocol": "4", "fromPort": -1, "toPort": 65535}]}"#;
+
+/// Of an AWSCluster. A control plane has the same network in both versions.
+pub const CONVERSION: &[Converted] = &[
+    Added(path!(spec.network.additionalControlPlaneIngressRules)),
+    Added(path!(spec.network.additionalNodeIngressRules)),
+    Added(path!(spec.network.nodePortIngressRuleCidrBlocks)),
+    Added(path!(spec.network.vpc.carrierGatewayId)),
+    Added(path!(spec.network.vpc.elasticIpPool)),
+    Added(path!(spec.network.vpc.emptyRoutesDefaultVPCSecurityGroup)),
+    Added(path!(spec.network.vpc.ipamPool)),
+    Added(path!(spec.network.vpc.ipv6.ipamPool)),
+    Added(path!(spec.network.vpc.privateDnsHostnameTypeOnLaunch)),
+    Added(path!(spec.network.vpc.secondaryCidrBlocks)),
+    Added(path!(spec.network.vpc.subnetSchema)),
+];
 
 pub const CIDR_FIELDS: &[&Path] = &[
     path!(spec.network.vpc.cidrBlock),

@@ -104,7 +104,7 @@ fn is_on_aws(cluster: &Object) -> bool {
 }
 
 /// What holds the Cluster's region and identity. The control plane comes last, and counts if both do.
-fn account_holder_of(cluster: &Object) -> Option<Reference> {
+pub(super) fn account_holder_of(cluster: &Object) -> Option<Reference> {
     cluster.references().filter(|reference| reference.record().network.is_some()).last()
 }
 

@@ -1,5 +1,6 @@
 mod create;
 mod delete;
+pub mod likeness;
 
 use super::{Case, Rule, Unchecked};
 use crate::internal::change::{Action, Operation};
