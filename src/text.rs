@@ -14,6 +14,9 @@ pub const FEW: usize = 3;
 /// assert_eq!(capi_guard::text::quoted("a\n\"b\""), r#""a\n\"b\"""#);
 /// ```
 pub fn quoted(value: &str) -> String {
+    if value.len() <= LONGEST_VALUE && is_plain(value) {
+        return ["\"", value, "\""].concat();
+    }
     without_rule_tags(format!("{:?}", shortened(value, LONGEST_VALUE)))
 }
 
@@ -31,6 +34,9 @@ pub fn is_name(text: &str) -> bool {
 
 /// Free text, such as another program's error, as one line of bounded length.
 pub fn one_line(text: &str) -> String {
+    if text.len() <= LONGEST_CAUSE && is_plain(text) {
+        return text.to_owned();
+    }
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     without_rule_tags(printable(&shortened(&words, LONGEST_CAUSE)))
 }
@@ -73,6 +79,11 @@ pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     let wrong = shortened(wrong, LONGEST_VALUE).to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&wrong, &name.to_lowercase());
     valid.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// Most values are one word that needs no escape.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\' | b'['))
 }
 
 /// Cuts from the middle, since ids and host names often differ only at their ends.

@@ -1,6 +1,6 @@
 //! Promise 4: a refusal is complete. The one rendering of findings as lines.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use super::override_advice;
 use super::verdict::{Group, Outcome, SHOWN, Verdict};
@@ -11,6 +11,8 @@ use crate::internal::text::counted;
 
 /// kube-apiserver cuts every warning short once all of them, other webhooks' too, pass 4,096.
 const WARNING_BUDGET: usize = 2500;
+/// Room for what a line has beside its place and text.
+const TAG_BYTES: usize = 40;
 
 /// One finding, or the count of a rule's findings that are not shown.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,14 +54,14 @@ impl Line {
 
     /// The line without its field, which kubectl puts in front by itself.
     pub fn cause(&self) -> String {
-        format!("{} [capi-guard/{}]", self.text, self.rule)
+        [&self.text, " [capi-guard/", self.rule, "]"].concat()
     }
 }
 
 impl fmt::Display for Line {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.place.is_empty() { "" } else { ": " };
-        write!(out, "{}{separator}{}", self.place, self.cause())
+        [&self.place, separator, &self.text, " [capi-guard/", self.rule, "]"].iter().try_for_each(|part| out.write_str(part))
     }
 }
 
@@ -132,10 +134,13 @@ impl Verdict {
 pub fn refusal_message(change: &Change<'_>, lines: &[Line]) -> String {
     let unchecked = lines.iter().any(|line| line.outcome == Outcome::Unchecked);
     let verdict = if unchecked { "could not check" } else { "refuses" };
-    let head = without_flux_triggers(format!(
+    let mut head = without_flux_triggers(format!(
         "capi-guard {verdict} the {} of {}:",
         change.operation().name(),
         change.object()
     ));
-    lines.iter().fold(head, |message, line| message + "\n" + &line.to_string())
+    head.reserve(lines.iter().map(|line| line.place.len() + line.text.len() + TAG_BYTES).sum());
+    // Writing to a String cannot fail.
+    lines.iter().for_each(|line| write!(head, "\n{line}").unwrap_or_default());
+    head
 }

@@ -115,7 +115,7 @@ impl Object {
         };
         match self.namespace() {
             "" => text::name(name).into_owned(),
-            namespace => format!("{}/{}", text::name(namespace), text::name(name)),
+            namespace => [&text::name(namespace), "/", &text::name(name)].concat(),
         }
     }
 

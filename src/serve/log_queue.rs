@@ -24,20 +24,24 @@ fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub fn push(line: &[u8]) {
+    let mut state = state();
+    if state.lines.len() + line.len() > MOST_BYTES {
+        DROPPED_LINES.inc();
+    } else {
+        state.lines.extend_from_slice(line);
+        if !std::mem::replace(&mut state.is_writing, true) {
+            CHANGED.notify_all();
+        }
+    }
+}
+
 /// Each write is one whole line.
 pub struct LogQueue;
 
 impl Write for LogQueue {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut state = state();
-        if state.lines.len() + line.len() > MOST_BYTES {
-            DROPPED_LINES.inc();
-        } else {
-            state.lines.extend_from_slice(line);
-            if !std::mem::replace(&mut state.is_writing, true) {
-                CHANGED.notify_all();
-            }
-        }
+        push(line);
         Ok(line.len())
     }
 

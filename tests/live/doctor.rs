@@ -8,14 +8,14 @@ use testbed::{Cluster, Crds, eventually};
 use crate::{crd, guarded_example, install_crds, run_example, start};
 
 /// The findings of one check.
-fn findings(cluster: &Cluster, flags: &str, check: &str) -> Vec<Value> {
+pub fn findings(cluster: &Cluster, flags: &str, check: &str) -> Vec<Value> {
     let report: Value =
         serde_json::from_str(&cluster.sh(&format!("capi-guard doctor -o json {flags}")).stdout).unwrap();
     report["findings"].as_array().unwrap().iter().filter(|finding| finding["check"] == check).cloned().collect()
 }
 
 #[track_caller]
-fn assert_finds(cluster: &Cluster, flags: &str, check: &str, severity: &str, said: &str) -> Value {
+pub fn assert_finds(cluster: &Cluster, flags: &str, check: &str, severity: &str, said: &str) -> Value {
     let found = findings(cluster, flags, check);
     let matching = found.iter().find(|finding| finding["severity"] == severity && finding.to_string().contains(said));
     matching.unwrap_or_else(|| panic!("no {severity} {check} with {said:?} in {found:#?}")).clone()
@@ -27,6 +27,10 @@ fn it_passes_a_healthy_cluster_and_notices_a_guard_that_is_not_this_policys() {
     let (cluster, guard, _) = guarded_example();
     let healthy = "Examined 1 Cluster: 0 broken, 0 refused, 0 unchecked, 0 warnings.\n";
     assert_eq!(cluster.sh("capi-guard doctor").quiet().stdout, healthy);
+    assert!(!guard.log_with(r#""message":"probed""#).contains("capi-guard-probe-"));
+    let plugin = testbed::manual::blocks("docs/install.md", "As a kubectl plugin", "sh").concat();
+    let output = cluster.sh(&format!("mkdir -p ~/.local/bin; PATH=$PATH:~/.local/bin\n{plugin}"));
+    assert_eq!(output.quiet().stdout, healthy);
     assert_finds(
         &cluster,
         "--policy <(echo 'controllers: [a]')",
@@ -83,7 +87,7 @@ fn it_explains_a_missing_annotation_a_pause_and_a_missing_identity() {
     cluster.sh("kubectl delete cluster demo --wait=false").ok();
     let stuck = |said| assert_finds(&cluster, "--policy policy.yaml", "terminating-cluster", "broken", said);
     cluster.sh(stuck("example.com/gateway")["next"].as_str().unwrap()).ok();
-    assert_finds(&cluster, "--policy policy.yaml", "terminating-cluster", "warning", "nothing is in its way");
+    assert_finds(&cluster, "--policy policy.yaml", "terminating-cluster", "warning", "found no cause");
 
     cluster.sh("kubectl annotate awscluster demo cluster.x-k8s.io/paused=").ok();
     cluster.sh(stuck("AWSCluster default/demo is paused")["next"].as_str().unwrap()).ok();

@@ -6,7 +6,7 @@ use testbed::{Cluster, Crds, KCP, eventually};
 use crate::{guarded_example, start};
 
 pub fn create_keys(cluster: &Cluster) {
-    cluster.sh("for key in ca etcd sa proxy; do kubectl create secret generic demo-$key; done").ok();
+    cluster.sh("for key in ca etcd sa proxy; do kubectl get secret demo-$key || kubectl create secret generic demo-$key; done").ok();
     wait_until_kept(cluster, true);
 }
 

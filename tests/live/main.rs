@@ -6,6 +6,7 @@ mod chart;
 mod check;
 mod demo;
 mod doctor;
+mod doctor_causes;
 mod eks;
 mod gitops;
 mod install;

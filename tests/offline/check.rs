@@ -8,11 +8,11 @@ use testbed::{Output, read};
 
 use crate::run;
 
-fn documents(objects: &[&Value]) -> String {
+pub fn documents(objects: &[&Value]) -> String {
     objects.iter().map(|object| format!("---\n{object}\n")).collect()
 }
 
-fn against(earlier: &[&Value], manifests: &[&Value], flags: &str) -> Output {
+pub fn against(earlier: &[&Value], manifests: &[&Value], flags: &str) -> Output {
     run(
         &format!("check -f - --against old.yaml {flags}"),
         &[("old.yaml", documents(earlier).as_bytes())],
@@ -21,7 +21,7 @@ fn against(earlier: &[&Value], manifests: &[&Value], flags: &str) -> Output {
 }
 
 /// The level, rule and field of each finding.
-fn findings(output: &Output) -> Vec<String> {
+pub fn findings(output: &Output) -> Vec<String> {
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
     let shown = |finding: &Value| ["level", "rule", "field"].map(|key| finding[key].as_str().unwrap_or("-")).join(" ");
     report["findings"].as_array().unwrap().iter().map(shown).collect()

@@ -61,6 +61,20 @@ fn the_rules_page_is_what_explain_prints() {
 }
 
 #[test]
+fn the_doctor_page_has_what_explain_prints_of_each_check() {
+    let explain = |id: &str| run(&format!("explain {id}"), &[], "").ok().stdout;
+    let mut table = "| Check | Reports |\n|---|---|\n".to_owned();
+    for (id, summary) in explain("").split_once("doctor checks:").unwrap().1.lines().filter_map(|line| line.split_once(' ')) {
+        let page = explain(&format!("broken[{id}]:"));
+        let doc = page.split_once("A check of `doctor`.").map_or(summary, |(_, doc)| doc);
+        table += &format!("| `{id}` | {} |\n", doc.trim());
+    }
+    let page = testbed::read("docs/doctor.md");
+    let (before, rest) = page.split_once("| Check |").unwrap();
+    testbed::assert_generated("docs/doctor.md", &format!("{before}{table}\n{}", rest.split_once("\n\n").unwrap().1));
+}
+
+#[test]
 fn the_command_reference_is_what_help_prints() {
     let mut page =
         "# Commands\n\nGenerated from `--help`. A mistake in the flags or the policy exits with 2.\n".to_owned();

@@ -5,6 +5,7 @@ mod admission;
 mod api_errors;
 mod bursts;
 mod check;
+mod check_gate;
 mod check_input;
 mod cli;
 mod deletes;

@@ -31,13 +31,16 @@ fn the_pages_show_real_output_of_check() {
 }
 
 #[test]
-fn the_ci_step_and_the_hook_stop_a_changed_region_and_nothing_else() {
+fn the_ci_step_and_the_hook_stop_a_changed_region_or_a_removed_cluster_and_nothing_else() {
     let [step, hook] = ["In CI", "Before a commit"].map(|heading| blocks("docs/check.md", heading, "sh").concat());
     let commit = format!("cat >.git/hooks/pre-commit <<'HOOK'\n{hook}HOOK\nchmod +x .git/hooks/*; git commit -qam two");
     for check in [step, commit] {
         let after = |edit| sh(&format!("{REPOSITORY}sed -i '{edit}' clusters/cluster.yaml\n{check}"));
         after("s/replicas: 2/replicas: 3/").ok().says("0 refusals");
         after("s/us-east-1/eu-west-1/").refused("immutable-field", "spec.region");
+        let protect = "sed -i '5a\\  labels: {capi-guard.dev/protected: \"true\"}' clusters/cluster.yaml
+            git commit -qam protect && git update-ref refs/remotes/origin/main HEAD";
+        sh(&format!("{REPOSITORY}{protect}\ngit rm -qr clusters\n{check}")).refused("protected", "Cluster default/demo");
     }
 }
 

@@ -30,15 +30,10 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
 }
 
 async fn examine_one(examiner: &mut Examiner<'_>, object: &Object) {
-    let mut named = named_by(object);
-    let field = path!(spec.bootstrap.configRef);
-    let config = Reference::read(object.field(field)).filter(|_| object.role() == Role::Machine);
-    named.extend(config.map(|reference| Named {
-        field: field.key("name"),
-        reference,
-        namespace: object.namespace().to_owned(),
-    }));
-    for named in named {
+    let (field, namespace) = (path!(spec.bootstrap.configRef), object.namespace().to_owned());
+    let config = Reference::read(object.field(field)).map(|reference| Named { field: field.key("name"), reference, namespace });
+    // Cluster API itself marks a Machine that has lost its infrastructure as failed.
+    for named in if object.role() == Role::Machine { Vec::from_iter(config) } else { named_by(object) } {
         let reference = &named.reference;
         let (severity, check, harm) = if reference.kind.is_template() && object.record().uses_templates {
             (Severity::Broken, "missing-template", "so it can make no machine. Create it again, or name another")

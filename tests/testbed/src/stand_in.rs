@@ -90,6 +90,8 @@ impl StandIn {
                 }
             }
         }
+        let authority = json!({"metadata": {"name": format!("{}-ca", name.as_str().unwrap())}});
+        self.client(KCP).call("POST", &format!("/api/v1/namespaces/{}/secrets", self.namespace), &authority).ok();
         let endpoint = json!({"host": "demo-apiserver.elb.amazonaws.com", "port": 6443});
         self.patch(
             AWS_CLUSTERS,
