@@ -61,7 +61,9 @@ impl Line {
 impl fmt::Display for Line {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.place.is_empty() { "" } else { ": " };
-        [&self.place, separator, &self.text, " [capi-guard/", self.rule, "]"].iter().try_for_each(|part| out.write_str(part))
+        [&self.place, separator, &self.text, " [capi-guard/", self.rule, "]"]
+            .iter()
+            .try_for_each(|part| out.write_str(part))
     }
 }
 

@@ -10,7 +10,9 @@ use crate::{crd, install_crds, run_example, start, store};
 fn patch(cluster: &Cluster, object: &str, patch: &Value) {
     let has_subresource = cluster.sh(&format!("kubectl get {object} --subresource status")).code == 0;
     let flag = if has_subresource && patch.get("status").is_some() { "--subresource status" } else { "" };
-    cluster.sh_with(&format!("kubectl patch {object} {flag} --type merge --patch-file /dev/stdin"), &patch.to_string()).ok();
+    cluster
+        .sh_with(&format!("kubectl patch {object} {flag} --type merge --patch-file /dev/stdin"), &patch.to_string())
+        .ok();
 }
 
 #[test]
@@ -20,7 +22,8 @@ fn it_shows_the_condition_or_hook_that_holds_a_deletion() {
     run_example(&cluster, "default");
     cluster.sh("kubectl delete --wait=false cluster/demo machine/demo-workers-0").ok();
     let finds = |severity, said| assert_finds(&cluster, "", "terminating-cluster", severity, said);
-    let (machine, now, long_ago) = ("machine demo-workers-0", jiff::Timestamp::now().to_string(), "2020-01-01T00:00:00Z");
+    let (machine, now, long_ago) =
+        ("machine demo-workers-0", jiff::Timestamp::now().to_string(), "2020-01-01T00:00:00Z");
     let conditions = |kind, status, reason, since: &str| {
         let message = "Pod shop/db: cannot evict\u{1b}[2J";
         json!({"conditions": [{"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since}]})
@@ -63,7 +66,8 @@ fn it_reports_what_a_live_cluster_has_lost() {
     }
 
     let identity = |name| json!({"spec": {"identityRef": {"kind": "AWSClusterStaticIdentity", "name": name}}});
-    let keys = "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSClusterStaticIdentity, metadata: {name: keys},
+    let keys =
+        "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSClusterStaticIdentity, metadata: {name: keys},
         spec: {secretRef: aws-keys, allowedNamespaces: {list: [other]}}}";
     cluster.apply(&format!("---\n{keys}")).ok();
     patch(&cluster, "awscluster demo", &identity("kyes"));
@@ -78,7 +82,11 @@ fn it_reports_what_a_live_cluster_has_lost() {
     patch(&cluster, "machine demo-workers-0", &json!({"spec": {"bootstrap": {"configRef": config}}}));
     finds("missing-bootstrap-config", "broken", "KubeadmConfig lost");
     patch(&cluster, "cluster demo", &json!({"spec": {"paused": true, "infrastructureRef": {"name": "dmeo"}}}));
-    finds("missing-reference", "warning", r#"spec.infrastructureRef.name: names AWSCluster dmeo, which does not exist. Did you mean \"demo"#);
+    finds(
+        "missing-reference",
+        "warning",
+        r#"spec.infrastructureRef.name: names AWSCluster dmeo, which does not exist. Did you mean \"demo"#,
+    );
     cluster.sh(finds("paused", "warning", "is paused")["next"].as_str().unwrap()).ok();
     assert_eq!(findings(&cluster, "", "paused"), [""; 0]);
 }
@@ -99,7 +107,8 @@ fn a_reader_who_may_not_list_secrets_gets_a_warning_and_exits_with_0() {
                kubectl create clusterrolebinding reader-$role --clusterrole $role --serviceaccount default:reader
              done")
         .ok();
-    let output = cluster.sh(&format!("capi-guard doctor --kubeconfig {}", cluster.kubeconfig_of("default", "reader").display()));
+    let output =
+        cluster.sh(&format!("capi-guard doctor --kubeconfig {}", cluster.kubeconfig_of("default", "reader").display()));
     output.ok().says("warning[missing-secret]: could not look for missing Secrets");
 }
 
@@ -107,7 +116,9 @@ fn a_reader_who_may_not_list_secrets_gets_a_warning_and_exits_with_0() {
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn like_findings_are_one_group_with_one_command() {
     let cluster = start(Crds::Own);
-    let bare = |name: String| object("cluster").with(&format!("{{metadata: {{name: {name}, annotations: null}}, spec: null}}"));
+    let bare = |name: String| {
+        object("cluster").with(&format!("{{metadata: {{name: {name}, annotations: null}}, spec: null}}"))
+    };
     for namespace in ["one", "two"] {
         store(&cluster, namespace, &Vec::from_iter((0..10).map(|index| bare(format!("{namespace}{index}")))));
     }
@@ -125,7 +136,10 @@ fn like_findings_are_one_group_with_one_command() {
     assert_finds(&cluster, "", "policy", "refused", r#"capi-guard.dev/owner: \"the $hop\""#);
     cluster.sh(&next()).ok();
     let owner = |object| cluster.get(object)["metadata"]["annotations"]["capi-guard.dev/owner"].clone();
-    assert_eq!(["cluster one9 -n one", "cluster two0 -n two", "cluster two9 -n two"].map(owner), ["the $hop", "kept", "VALUE"]);
+    assert_eq!(
+        ["cluster one9 -n one", "cluster two0 -n two", "cluster two9 -n two"].map(owner),
+        ["the $hop", "kept", "VALUE"]
+    );
     assert_eq!(findings(&cluster, "", "policy"), [""; 0]);
 }
 
@@ -134,10 +148,16 @@ fn like_findings_are_one_group_with_one_command() {
 fn check_live_names_a_crds_kind_and_a_reference_that_the_cluster_lacks() {
     let cluster = start(Crds::Own);
     run_example(&cluster, "default");
-    let output = cluster.sh("kubectl get crd awsclusters.infrastructure.cluster.x-k8s.io -o yaml | capi-guard check --live --delete -f -");
+    let output = cluster.sh(
+        "kubectl get crd awsclusters.infrastructure.cluster.x-k8s.io -o yaml | capi-guard check --live --delete -f -",
+    );
     output.refused("holds-clusters", "1 AWSCluster object (default/demo)");
     let typo = "sed -n '/^kind: MachineDeployment/,/^---/p' examples/cluster.yaml | sed '1i apiVersion: cluster.x-k8s.io/v1beta2
         s/name: demo-workers}/name: demo-wrokers}/' | capi-guard check -f -";
     cluster.sh(typo).quiet();
-    cluster.sh(&format!("{typo} --live")).ok().says("warning[capi-guard/missing-reference]").says("mean \"demo-workers\"");
+    cluster
+        .sh(&format!("{typo} --live"))
+        .ok()
+        .says("warning[capi-guard/missing-reference]")
+        .says("mean \"demo-workers\"");
 }

@@ -54,7 +54,8 @@ fn a_prune_leaves_what_is_kept_made_by_a_controller_or_in_a_broken_file() {
 
 #[test]
 fn previous_manifests_are_taken_to_be_running_unless_a_dump_says_otherwise() {
-    let cluster = object("cluster").with("spec: {controlPlaneEndpoint: null, clusterNetwork: {pods: {cidrBlocks: [10.8.0.0/16]}}}");
+    let cluster = object("cluster")
+        .with("spec: {controlPlaneEndpoint: null, clusterNetwork: {pods: {cidrBlocks: [10.8.0.0/16]}}}");
     for (old, edit, field) in [
         (cluster, "spec: {clusterNetwork: {pods: {cidrBlocks: [10.9.0.0/16]}}}", "spec.clusterNetwork.pods.cidrBlocks"),
         (object("new-aws-cluster"), "spec: {controlPlaneLoadBalancer: {loadBalancerType: alb}}", "loadBalancerType"),
@@ -64,7 +65,9 @@ fn previous_manifests_are_taken_to_be_running_unless_a_dump_says_otherwise() {
         against(&[&old, &old.with("metadata: {uid: a}")], &[&new], "").quiet();
     }
     let old = object("new-aws-cluster");
-    against(&[&old], &[&old.with("spec: {region: other}")], "").refused("immutable-field", "spec.region").hides(ASSUMED);
+    against(&[&old], &[&old.with("spec: {region: other}")], "")
+        .refused("immutable-field", "spec.region")
+        .hides(ASSUMED);
     // The controller has written an endpoint that the previous manifest does not show.
     let stated = old.with("spec: {controlPlaneEndpoint: {host: a, port: 6443}}");
     against(&[&old], &[&stated], "").quiet();
@@ -74,7 +77,12 @@ fn previous_manifests_are_taken_to_be_running_unless_a_dump_says_otherwise() {
 fn a_reference_to_nothing_draws_a_warning_with_the_nearest_name() {
     let check = |text: &str, flags| run(&format!("check -f - {flags}"), &[], text);
     for (file, from, to, field) in [
-        ("cluster", "Template, name: demo-workers}", "Template, name: demo-wrokers}", "spec.template.spec.infrastructureRef.name"),
+        (
+            "cluster",
+            "Template, name: demo-workers}",
+            "Template, name: demo-wrokers}",
+            "spec.template.spec.infrastructureRef.name",
+        ),
         ("cluster", "AWSCluster, name: demo}", "AWSCluster, name: dmeo}", "spec.infrastructureRef.name"),
         ("cluster", "Plane, name: demo-control-plane}", "Plane, name: demo-cp}", "spec.controlPlaneRef.name"),
         ("clusterclass", "classRef: {name: standard}", "classRef: {name: standrad}", "spec.topology.classRef.name"),
@@ -86,8 +94,14 @@ fn a_reference_to_nothing_draws_a_warning_with_the_nearest_name() {
         run("check -f - --strict --policy p", &[("p", b"rules: {missing-reference: off}")], &text).quiet();
     }
     let user = object("new-aws-cluster").with("spec: {identityRef: {kind: AWSClusterRoleIdentity, name: nobody}}");
-    check(&documents(&[&user, &object("identity")]), "").ok().says("spec.identityRef.name: names AWSClusterRoleIdentity nobody");
-    check(&documents(&[&user, &object("deployment"), &object("cluster").with("spec: {infrastructureRef: null}")]), "--strict").quiet();
+    check(&documents(&[&user, &object("identity")]), "")
+        .ok()
+        .says("spec.identityRef.name: names AWSClusterRoleIdentity nobody");
+    check(
+        &documents(&[&user, &object("deployment"), &object("cluster").with("spec: {infrastructureRef: null}")]),
+        "--strict",
+    )
+    .quiet();
 }
 
 #[test]
@@ -95,21 +109,29 @@ fn what_conversion_or_a_default_makes_differ_is_no_change() {
     let spec = |patch: &str| object("template").with(&format!("spec: {{template: {{spec: {patch}}}}}"));
     let dump = |object: Value| object.with("metadata: {uid: a}");
     let hidden = spec("{marketType: Spot}").to_string();
-    let applied = |object: Value| object.annotated("kubectl.kubernetes.io/last-applied-configuration", &object.to_string());
+    let applied =
+        |object: Value| object.annotated("kubectl.kubernetes.io/last-applied-configuration", &object.to_string());
     for (old, new) in [
         (dump(spec("{}")), spec("{}").as_v1beta1()),
         (dump(applied(spec("{hostAffinity: host, marketType: Spot}"))), spec("{}").as_v1beta1()),
         (dump(spec("{subnet: {id: a}}")), spec("{failureDomain: a, subnet: {id: a, arn: b}}").as_v1beta1()),
         (spec("{failureDomain: a, ignition: {}}").as_v1beta1(), spec("{ignition: {}}")),
-        (dump(spec("{}").as_v1beta1()).annotated("cluster.x-k8s.io/conversion-data", &hidden), spec("{marketType: Spot}")),
-        (dump(spec("{}").as_v1beta1()).annotated("cluster.x-k8s.io/conversion-data", "{}"), spec("{failureDomain: a}").as_v1beta1()),
+        (
+            dump(spec("{}").as_v1beta1()).annotated("cluster.x-k8s.io/conversion-data", &hidden),
+            spec("{marketType: Spot}"),
+        ),
+        (
+            dump(spec("{}").as_v1beta1()).annotated("cluster.x-k8s.io/conversion-data", "{}"),
+            spec("{failureDomain: a}").as_v1beta1(),
+        ),
     ] {
         against(&[&old], &[&new], "").quiet();
         let changed = new.with("spec: {template: {spec: {instanceType: other}}}");
         let found = findings(&against(&[&old], &[&changed], "-o json"));
         assert_eq!(found, ["refused immutable-template spec.template.spec.instanceType"]);
     }
-    against(&[&spec("{}").as_v1beta1()], &[&spec("{marketType: Spot}")], "").refused("immutable-template", "marketType");
+    against(&[&spec("{}").as_v1beta1()], &[&spec("{marketType: Spot}")], "")
+        .refused("immutable-template", "marketType");
 }
 
 const ODD_FILE: &str = "a, b:c%.yaml";
@@ -123,7 +145,8 @@ fn report_on_odd_text(format: &str) -> String {
 fn a_workflow_command_stays_one_line() {
     let report = report_on_odd_text("github");
     let [finding, summary] = Vec::from_iter(report.lines())[..] else { panic!("{report}") };
-    let start = "::error file=a%2C b%3Ac%25.yaml,line=19,col=30,title=capi-guard/invalid-value::AWSCluster default/demo: ";
+    let start =
+        "::error file=a%2C b%3Ac%25.yaml,line=19,col=30,title=capi-guard/invalid-value::AWSCluster default/demo: ";
     assert!(finding.starts_with(start) && finding.contains(r"{0}%250A\n::error::"), "{finding}");
     assert!(summary.starts_with("Checked 6 objects"));
 }
@@ -134,7 +157,8 @@ fn sarif_has_a_rule_a_place_and_plain_text_for_each_finding() {
     let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
     assert_eq!([&log["version"], &result["ruleId"], &result["level"]], ["2.1.0", "invalid-value", "error"]);
     assert!(run["tool"]["driver"]["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == result["ruleId"]));
-    let place = json!({"artifactLocation": {"uri": "a%2C%20b%3Ac%25.yaml"}, "region": {"startLine": 19, "startColumn": 30}});
+    let place =
+        json!({"artifactLocation": {"uri": "a%2C%20b%3Ac%25.yaml"}, "region": {"startLine": 19, "startColumn": 30}});
     assert_eq!(result["locations"], json!([{"physicalLocation": place}]));
     assert!(result["message"]["text"].as_str().unwrap().contains(r"{{0}}%0A\n::error::[a]\(b)"), "{result}");
 }
@@ -173,11 +197,18 @@ fn among_hundreds_of_one_name_the_two_that_collide_are_refused() {
     let mut objects = Vec::new();
     for index in 0..150 {
         let identity = if index == 70 { 3 } else { index };
-        let holder = object("new-aws-cluster").with(&format!("spec: {{identityRef: {{kind: AWSClusterRoleIdentity, name: r{identity}}}}}"));
+        let holder = object("new-aws-cluster")
+            .with(&format!("spec: {{identityRef: {{kind: AWSClusterRoleIdentity, name: r{identity}}}}}"));
         objects.extend([object("cluster"), holder].map(|one| one.with(&format!("metadata: {{namespace: n{index}}}"))));
     }
-    let report: Value = serde_json::from_str(&against(&[], &Vec::from_iter(&objects), "-o json").exits(1).stdout).unwrap();
+    let report: Value =
+        serde_json::from_str(&against(&[], &Vec::from_iter(&objects), "-o json").exits(1).stdout).unwrap();
     let refused = report["findings"].as_array().unwrap().iter().filter(|finding| finding["level"] == "refused");
-    let shown = |finding: &Value| format!("{} {}", finding["rule"].as_str().unwrap(), finding["object"]["namespace"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(refused.map(shown)), ["n3", "n3", "n70", "n70"].map(|namespace| format!("name-collision {namespace}")));
+    let shown = |finding: &Value| {
+        format!("{} {}", finding["rule"].as_str().unwrap(), finding["object"]["namespace"].as_str().unwrap())
+    };
+    assert_eq!(
+        Vec::from_iter(refused.map(shown)),
+        ["n3", "n3", "n70", "n70"].map(|namespace| format!("name-collision {namespace}"))
+    );
 }

@@ -64,7 +64,9 @@ fn the_rules_page_is_what_explain_prints() {
 fn the_doctor_page_has_what_explain_prints_of_each_check() {
     let explain = |id: &str| run(&format!("explain {id}"), &[], "").ok().stdout;
     let mut table = "| Check | Reports |\n|---|---|\n".to_owned();
-    for (id, summary) in explain("").split_once("doctor checks:").unwrap().1.lines().filter_map(|line| line.split_once(' ')) {
+    for (id, summary) in
+        explain("").split_once("doctor checks:").unwrap().1.lines().filter_map(|line| line.split_once(' '))
+    {
         let page = explain(&format!("broken[{id}]:"));
         let doc = page.split_once("A check of `doctor`.").map_or(summary, |(_, doc)| doc);
         table += &format!("| `{id}` | {} |\n", doc.trim());

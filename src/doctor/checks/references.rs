@@ -31,7 +31,8 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
 
 async fn examine_one(examiner: &mut Examiner<'_>, object: &Object) {
     let (field, namespace) = (path!(spec.bootstrap.configRef), object.namespace().to_owned());
-    let config = Reference::read(object.field(field)).map(|reference| Named { field: field.key("name"), reference, namespace });
+    let config =
+        Reference::read(object.field(field)).map(|reference| Named { field: field.key("name"), reference, namespace });
     // Cluster API itself marks a Machine that has lost its infrastructure as failed.
     for named in if object.role() == Role::Machine { Vec::from_iter(config) } else { named_by(object) } {
         let reference = &named.reference;
