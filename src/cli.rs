@@ -12,7 +12,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::internal::policy::Policy;
 use crate::internal::registration::{Registration, Target, cluster_keys};
 use crate::internal::terminal::Exit;
-use crate::internal::{check, doctor, explain, kinds, rule_id, rules, serve, text, yaml};
+use crate::internal::{check, check_policy, doctor, explain, kinds, rule_id, rules, serve, text, yaml};
 
 /// Guards the lifecycle of Cluster API clusters on AWS
 #[derive(Debug, Parser)]
@@ -31,6 +31,9 @@ enum Command {
     /// Judge a whole set of manifests before anything is applied
     #[command(after_help = "Exits with 0 if nothing is refused, 1 if something is, and 2 if it could not check.")]
     Check(check::Options),
+    /// Load a policy as the guard would, and say which parts do nothing
+    #[command(after_help = "Exits with 0 if it loads, 1 if a part does nothing, and 2 if it does not load.")]
+    CheckPolicy(check_policy::Options),
     /// Examine a live management cluster, and change nothing
     #[command(after_help = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not check.")]
     Doctor(doctor::Options),
@@ -100,6 +103,7 @@ impl Command {
                 (serve::runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine)
             }
             Self::Check(options) => runtime()?.block_on(check::run(options))?,
+            Self::CheckPolicy(options) => runtime()?.block_on(check_policy::run(options))?,
             Self::Doctor(options) => runtime()?.block_on(doctor::run(options))?,
             Self::WebhookConfig(options) => (options.render()?, Exit::Fine),
             Self::Explain { rule: None } => (explain::overview() + &doctor::catalog::overview(), Exit::Fine),

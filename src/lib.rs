@@ -41,6 +41,7 @@ mod internal {
     pub mod terminal;
 
     pub mod check;
+    pub mod check_policy;
     pub mod doctor;
     pub mod serve;
 

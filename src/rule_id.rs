@@ -15,6 +15,7 @@ ids! {
     KEPT_VALUE = "kept-value",
     FINALIZER_REMOVAL = "finalizer-removal",
     REQUIRED_ANNOTATION = "required-annotation",
+    REQUIRED_LABEL = "required-label",
     INVALID_VALUE = "invalid-value",
     NETWORK_LAYOUT = "network-layout",
     NAME_COLLISION = "name-collision",

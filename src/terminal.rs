@@ -27,6 +27,12 @@ pub struct Common {
     /// The policy that the guard runs with [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Connection {
     /// The kubeconfig to use [default: as kubectl finds it]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -40,7 +46,10 @@ impl Common {
         Ok(Policy::load(self.policy.as_deref())?)
     }
 
-    pub async fn connect(&self) -> Result<Api> {
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<Api> {
         let api = Api::connect(self.kubeconfig.as_deref(), self.context.clone()).await.context("no cluster to read")?;
         api.get::<serde::de::IgnoredAny>("/version").await.context("cannot reach the cluster")?;
         Ok(api)

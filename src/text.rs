@@ -41,6 +41,15 @@ pub fn one_line(text: &str) -> String {
     without_rule_tags(printable(&shortened(&words, LONGEST_CAUSE)))
 }
 
+/// A policy's `why` as a sentence with a space after it, or nothing.
+pub fn sentence(why: &str) -> String {
+    match one_line(why) {
+        why if why.is_empty() => why,
+        why if why.ends_with(['.', '!', '?']) => why + " ",
+        why => why + ". ",
+    }
+}
+
 /// The text with control and invisible characters escaped.
 pub fn printable(text: &str) -> String {
     let mut result = String::with_capacity(text.len());

@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 
 use crate::internal::change::UNKNOWN_USER;
 use crate::internal::engine::Stage;
-use crate::internal::lookup::{Snapshot, key_of};
+use crate::internal::lookup::{self, Snapshot, key_of};
 use crate::internal::terminal::{self, Common, Exit};
 use judge::{Checker, apply, delete, dry_run, prune, references, topology};
 use manifest::Manifest;
@@ -61,7 +61,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let from_stdin = options.files.iter().chain(&options.against).filter(|path| *path == Path::new("-"));
     ensure!(from_stdin.count() <= 1, "standard input can be read only once");
     let policy = options.common.policy()?;
-    let api = if options.live { Some(options.common.connect().await?) } else { None };
+    let api = if options.live { Some(options.common.connection.open().await?) } else { None };
     let namespace = options.namespace.as_deref().or(api.as_ref().map(|api| &*api.namespace)).unwrap_or("default");
 
     let progress = terminal::progress().with_message("reading");
@@ -78,6 +78,9 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         problems.push(Problem::error("the input holds no Kubernetes object".to_owned()));
     }
     let manifests = read::usable(manifests, options.namespace.as_deref(), &policy, &mut problems);
+
+    let idle = lookup::idle_parts(&policy, api.as_ref()).await;
+    problems.extend(idle.iter().map(|part| Problem::new(problem::Level::Warning, format!("in the policy, {part}"))));
 
     progress.set_message("judging");
     let mut checker = Checker {

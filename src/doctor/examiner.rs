@@ -70,11 +70,15 @@ impl Examiner<'_> {
 
     /// The command that sets these, each with the value that the guard would have given it.
     pub async fn command_to_set(&mut self, entries: &[&RequiredAnnotation], object: &Object) -> String {
-        let mut assignments = Vec::new();
-        for entry in entries {
-            assignments.push(shell_word(&format!("{}={}", entry.key(), self.value_for(entry, object).await)));
+        let mut commands = Vec::new();
+        for entries in entries.chunk_by(|a, b| a.place == b.place) {
+            let mut command = entries.first().map(|first| object.kubectl(first.place.verb())).unwrap_or_default();
+            for entry in entries {
+                command += &format!(" {}", shell_word(&format!("{}={}", entry.key(), self.value_for(entry, object).await)));
+            }
+            commands.push(command);
         }
-        format!("{} {}", object.kubectl("annotate --overwrite"), assignments.join(" "))
+        commands.join(" && ")
     }
 
     pub async fn value_for(&mut self, entry: &RequiredAnnotation, object: &Object) -> String {

@@ -30,24 +30,26 @@ pub fn command(group: &[&Diagnosis], census: &Census) -> Option<String> {
         return Some(first.next.clone());
     }
     let resource = &first.object.as_ref()?.resource;
-    let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let word = shell_word(resource);
+    // For each verb and its arguments, the names in each namespace.
+    let mut targets: BTreeMap<_, BTreeMap<_, Vec<_>>> = BTreeMap::new();
     for finding in group {
         let object = finding.object.as_ref()?;
         let name = shell_word(&object.name);
-        let (verb, rest) = finding.next.split_once(&format!(" {} {name}", shell_word(resource)))?;
-        let namespace =
-            if object.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&object.namespace)) };
-        names.entry((verb, rest.strip_prefix(&namespace)?, namespace)).or_default().push(name);
+        let namespace = if object.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&object.namespace)) };
+        for command in finding.next.split(" && kubectl ") {
+            let (verb, arguments) = command.trim_start_matches("kubectl ").split_once(&format!(" {word} {name}{namespace}"))?;
+            targets.entry((verb, arguments)).or_default().entry(namespace.clone()).or_default().push(name.clone());
+        }
     }
-    let ((verb, rest, _), _) = names.first_key_value()?;
-    // kubectl's other verbs take no --all.
-    let is_uniform = ["kubectl annotate", "kubectl label"].iter().any(|one| verb.starts_with(one))
-        && names.keys().all(|other| (other.0, other.1) == (verb, rest));
-    if let Some((_, scope)) = census.get(resource).filter(|(count, _)| is_uniform && *count == group.len()) {
-        return Some(format!("{verb} {} --all {scope}{rest}", shell_word(resource)));
+    let mut commands = Vec::new();
+    for ((verb, arguments), names) in targets {
+        // kubectl's other verbs take no --all.
+        let takes_all = verb.starts_with("annotate") || verb.starts_with("label");
+        match census.get(resource).filter(|(count, _)| takes_all && *count == names.values().map(Vec::len).sum::<usize>()) {
+            Some((_, scope)) => commands.push(format!("kubectl {verb} {word} --all {scope}{arguments}")),
+            None => commands.extend(names.iter().map(|(namespace, names)| format!("kubectl {verb} {word} {}{namespace}{arguments}", names.join(" ")))),
+        }
     }
-    let commands = names.iter().map(|((verb, rest, namespace), names)| {
-        format!("{verb} {} {}{namespace}{rest}", shell_word(resource), names.join(" "))
-    });
-    Some(Vec::from_iter(commands).join(" && "))
+    Some(commands.join(" && "))
 }

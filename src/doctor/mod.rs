@@ -43,7 +43,7 @@ enum Format {
 pub async fn run(options: Options) -> Result<(String, Exit)> {
     let policy = options.common.policy()?;
     let progress = terminal::progress().with_message("connecting");
-    let mut api = options.common.connect().await?;
+    let mut api = options.common.connection.open().await?;
     api.reads_conditions = true;
     let examiner = &mut Examiner {
         api: &api,

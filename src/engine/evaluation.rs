@@ -25,6 +25,7 @@ pub enum Stage {
 
 /// Judges a change by the facts so far. The verdict is final once they have no open query.
 pub fn judge(case: Case<'_>, stage: Stage) -> Verdict {
+    let case = Case { policy: &case.policy.for_object(case.change.object()), ..case };
     match (case.policy.mode, stage) {
         (Mode::Deny, _) => judge_at_deny(case, stage),
         // Nothing was patched, so `/validate` repairs a draft of its own and says all that would happen.
@@ -54,6 +55,7 @@ fn judge_at_deny(case: Case<'_>, stage: Stage) -> Verdict {
 
 /// Judges a change by the given rules alone, whoever makes it.
 pub fn examine(change: Change<'_>, policy: &Policy, facts: &Facts, rule_ids: &[&str]) -> Verdict {
+    let policy = &policy.for_object(change.object());
     let mut evaluation = Evaluation::new(Case::new(change, policy, facts), None);
     evaluation.rules.retain(|rule| rule_ids.contains(&rule.id));
     let verdict = evaluation.run(Stage::Validate);

@@ -10,6 +10,7 @@ mod pages;
 mod proxy;
 mod references;
 mod rounds;
+mod schemas;
 mod snapshot;
 mod splitter;
 mod store;
@@ -24,6 +25,7 @@ pub use api::{Api, ApiError, Reply};
 pub use crowds::Crowds;
 pub use list::collection_path;
 pub use references::References;
+pub use schemas::idle_parts;
 pub use snapshot::Snapshot;
 pub use store::{Key, key_of};
 

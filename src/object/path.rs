@@ -97,6 +97,15 @@ impl Path {
         self.0.len() == field.0.len() && self.0.iter().zip(field.steps()).all(|(ours, theirs)| ours.matches(theirs))
     }
 
+    /// Where this is once `from` has moved to `to`, if it is at or below `from`. If it is above, where that part of it is.
+    pub fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+        let pairs = from.0.iter().zip(self.steps());
+        pairs.clone().all(|(from, ours)| from.matches(ours)).then_some(())?;
+        let mut items = pairs.filter(|(from, _)| **from == Step::Each).map(|(_, ours)| ours);
+        let to = to.0.iter().map(|step| if *step == Step::Each { items.next() } else { Some(step) });
+        to.chain(self.0.iter().skip(from.0.len()).map(Some)).map(|step| step.cloned()).collect()
+    }
+
     /// Runs `visit` with the path one step longer.
     pub fn within<T>(&mut self, step: Step, visit: impl FnOnce(&mut Self) -> T) -> T {
         self.0.to_mut().push(step);
@@ -138,7 +147,10 @@ impl Json {
     /// Of the item that a keyed step picks.
     fn position(&self, step: &Step) -> Option<usize> {
         let Step::Keyed { key, value } = step else { return None };
-        self.items().iter().position(|item| item.get(key).as_text() == Some(value))
+        self.items().iter().position(|item| match item.get(key) {
+            Self::Number(number) => number.to_string() == *value,
+            other => other.as_text() == Some(value),
+        })
     }
 
     fn child(&self, step: &Step) -> Option<&Json> {

@@ -65,18 +65,29 @@ fn bare_key(text: &str) -> ParsedStep<'_> {
     }
 }
 
+/// What stands in quotes before a closing bracket, and what follows. `None` if no quote opens.
+fn quoted(text: &str) -> Option<Result<(&str, &str), PathError>> {
+    let (inside, close) = [('"', "\"]"), ('\'', "']")].into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close)))?;
+    let parts = inside.split_once(close).filter(|(key, _)| !key.is_empty());
+    Some(parts.ok_or_else(|| expected("a key, a closing quote and a bracket", inside)))
+}
+
 fn bracketed(text: &str) -> ParsedStep<'_> {
-    for (open, close) in [('"', "\"]"), ('\'', "']")] {
-        if let Some(inside) = text.strip_prefix(open) {
-            return match inside.split_once(close) {
-                Some((key, rest)) if !key.is_empty() => Ok((Step::Key(key.to_owned().into()), rest)),
-                _ => Err(expected("a key, a closing quote and a bracket", inside)),
-            };
-        }
+    if let Some((key, rest)) = quoted(text).transpose()? {
+        return Ok((Step::Key(key.to_owned().into()), rest));
+    }
+    if let Ok((Step::Key(key), rest)) = bare_key(text)
+        && let Some(rest) = rest.strip_prefix('=')
+    {
+        let (value, rest) = match rest.split_once(']') {
+            Some((value, rest)) if text::is_name(value) => (value, rest),
+            _ => quoted(rest).unwrap_or_else(|| Err(expected("a value and a bracket", rest)))?,
+        };
+        return Ok((Step::Keyed { key: key.into_owned(), value: value.to_owned() }, rest));
     }
     text.split_once(']')
         .and_then(|(index, rest)| Some((Step::Index(index.parse().ok()?), rest)))
-        .ok_or_else(|| expected("an index or a quoted key", text))
+        .ok_or_else(|| expected("an index or a quoted key, or a key and a value as in [name=region],", text))
 }
 
 #[cfg(test)]
@@ -86,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_path_prints_as_it_parses() {
-        for path in ["spec", "spec.a-b[3].c", r#"metadata.labels["a.b/c"].d"#] {
+        for path in ["spec", "spec.a-b[3].c", r#"metadata.labels["a.b/c"].d"#, "a[name=b.c].d", r#"a[b="c d"]"#] {
             assert_eq!(path.parse::<Path>().unwrap().to_string(), path);
         }
         assert_eq!("a['b.c']".parse().as_ref(), Ok(path!(a["b.c"])));

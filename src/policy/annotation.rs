@@ -1,4 +1,4 @@
-//! An entry of the policy's `annotations`.
+//! An entry of the policy's `annotations` or `labels`.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 
 use super::names::{GuardedKind, Key, Pattern};
+use super::namespaces::Namespaces;
 use crate::internal::change::UNKNOWN_USER;
-use crate::internal::object::{Object, Path};
-use crate::internal::{kinds, text};
+use crate::internal::object::{Object, Path, path};
+use crate::internal::{kinds, rule_id, text};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "camelCase")]
@@ -26,6 +27,33 @@ pub struct RequiredAnnotation {
     #[serde(default)]
     one_of: Vec<String>,
     pub why: Option<String>,
+    #[serde(skip)]
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct RequiredLabel(pub RequiredAnnotation);
+
+/// Which map of `metadata` an entry is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Place {
+    #[default]
+    Annotations,
+    Labels,
+}
+
+impl Place {
+    pub fn key(self) -> &'static str {
+        if self == Self::Labels { "labels" } else { "annotations" }
+    }
+
+    pub fn verb(self) -> &'static str {
+        if self == Self::Labels { "label --overwrite" } else { "annotate --overwrite" }
+    }
+
+    pub fn rule(self) -> &'static str {
+        if self == Self::Labels { rule_id::REQUIRED_LABEL } else { rule_id::REQUIRED_ANNOTATION }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
@@ -54,7 +82,7 @@ struct Condition {
     #[serde(deserialize_with = "super::blank_as_default")]
     labels: BTreeMap<Key, Vec<String>>,
     #[serde(deserialize_with = "super::blank_as_default")]
-    namespaces: Vec<String>,
+    namespaces: Namespaces,
 }
 
 fn clusters_only() -> Vec<GuardedKind> {
@@ -77,6 +105,22 @@ impl<'de> Deserialize<'de> for RequiredAnnotation {
     }
 }
 
+impl<'de> Deserialize<'de> for RequiredLabel {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let entry = <RequiredAnnotation as Deserialize>::deserialize(input)?;
+        let fits_a_label = |value: &&String| {
+            value.is_empty() || (text::is_name(value) && value.len() <= 63 && !value.ends_with(['-', '.', '_']))
+        };
+        if entry.default.from_user {
+            return Err(Error::custom("a label's default cannot be fromUser, since a user's name seldom fits a label"));
+        }
+        if let Some(value) = entry.one_of.iter().chain([&entry.default.value]).find(|value| !fits_a_label(value)) {
+            return Err(Error::custom(format_args!("no label can have the value {}", text::quoted(value))));
+        }
+        Ok(Self(RequiredAnnotation { place: Place::Labels, ..entry }))
+    }
+}
+
 impl Sources {
     pub fn any(&self) -> bool {
         self.from_namespace || self.from_user || !self.value.is_empty()
@@ -95,7 +139,7 @@ impl RequiredAnnotation {
 
     /// The object's value, or empty.
     pub fn value_in<'a>(&self, object: &'a Object) -> &'a str {
-        object.annotation(self.key()).unwrap_or_default()
+        object.metadata(self.place.key()).get(self.key()).text()
     }
 
     pub fn applies_to(&self, object: &Object) -> bool {
@@ -105,13 +149,17 @@ impl RequiredAnnotation {
             wanted.iter().all(|(key, values)| value(key).is_some_and(|value| allows(values, value)))
         };
         self.kinds.iter().any(|kind| *kind.0 == object.kind)
-            && allows(&self.when.namespaces, object.namespace())
+            && (self.when.namespaces.0.is_empty() || self.when.namespaces.has(object.namespace()))
             && all_hold(&self.when.annotations, "annotations")
             && all_hold(&self.when.labels, "labels")
     }
 
     pub(crate) fn field(&self) -> Path {
-        Path::annotation(self.key())
+        path!(metadata).key(self.place.key()).key(self.key())
+    }
+
+    pub(super) fn namespaces(&self) -> &Namespaces {
+        &self.when.namespaces
     }
 
     /// How a manifest states it.
@@ -121,7 +169,7 @@ impl RequiredAnnotation {
 
     /// The command that sets it, with `VALUE` to be filled in.
     pub fn command(&self, object: &Object) -> String {
-        format!("{} {}=VALUE", object.kubectl("annotate --overwrite"), self.key())
+        format!("{} {}=VALUE", object.kubectl(self.place.verb()), self.key())
     }
 
     /// What a value must look like, as it continues "the value must ...".

@@ -1,31 +1,39 @@
 //! The policy file, and the built-in default that fills the keys it leaves out.
 
 mod annotation;
+mod lint;
+mod lock;
 pub mod lock_path;
 mod names;
+mod namespaces;
 mod protect;
+mod scope;
 mod selector;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-pub use annotation::{Before, RequiredAnnotation};
+pub use annotation::{Before, Place, RequiredAnnotation};
 pub use lock_path::LockPath;
 pub use names::{GuardedKind, RuleId};
 pub use protect::{Protect, Protection};
 pub use selector::LabelSelector;
 
-use crate::internal::object::{self, Kind, Object};
+use crate::internal::object::{self, Object};
 use crate::internal::yaml::{self, RepeatedKeys, YamlError};
 use crate::internal::{files, text};
+use annotation::RequiredLabel;
+use lock::Lock;
 use lock_path::Step;
+use scope::Scope;
 
 pub const DEFAULT: &str = include_str!("default.yaml");
-const LIMIT_MIB: u64 = 1;
+pub const LIMIT_MIB: u64 = 1;
 
 /// What a rule may do, from least to most.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +44,16 @@ pub enum Level {
     Off,
     Warn,
     Deny,
+}
+
+impl Level {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Warn => "warn",
+            Self::Deny => "deny",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
@@ -55,25 +73,59 @@ pub struct PolicyLock {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Policy {
+struct Written {
     #[serde(rename = "apiVersion")]
     _api_version: Option<ApiVersion>,
     #[serde(rename = "kind")]
     _kind: Option<FileKind>,
-    pub mode: Mode,
+    mode: Mode,
     #[serde(deserialize_with = "blank_as_default")]
     rules: BTreeMap<RuleId, Level>,
+    #[serde(deserialize_with = "blank_as_default")]
+    scopes: Vec<Scope>,
     #[serde(default = "default_annotations", deserialize_with = "blank_as_default")]
+    annotations: Vec<RequiredAnnotation>,
+    #[serde(deserialize_with = "blank_as_default")]
+    labels: Vec<RequiredLabel>,
+    #[serde(deserialize_with = "blank_as_default")]
+    immutable: Vec<Lock>,
+    #[serde(deserialize_with = "blank_as_default")]
+    protect: Protect,
+    #[serde(deserialize_with = "blank_as_default")]
+    controllers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Written")]
+pub struct Policy {
+    pub mode: Mode,
+    rules: BTreeMap<RuleId, Level>,
+    scopes: Arc<[Scope]>,
     pub annotations: Vec<RequiredAnnotation>,
-    #[serde(deserialize_with = "blank_as_default")]
+    labels: Arc<[RequiredAnnotation]>,
     pub immutable: Vec<PolicyLock>,
-    #[serde(deserialize_with = "blank_as_default")]
+    stated_locks: Arc<[Lock]>,
     pub protect: Protect,
-    #[serde(deserialize_with = "blank_as_default")]
     pub controllers: Vec<String>,
     /// Where the guard itself runs. It is not part of the file.
-    #[serde(skip)]
     pub own_namespace: Option<String>,
+}
+
+impl From<Written> for Policy {
+    fn from(Written { mode, rules, scopes, annotations, labels, immutable, protect, controllers, .. }: Written) -> Self {
+        Self {
+            mode,
+            rules,
+            scopes: scopes.into(),
+            annotations,
+            labels: labels.into_iter().map(|label| label.0).collect(),
+            immutable: immutable.iter().filter_map(Lock::to_public).collect(),
+            stated_locks: immutable.into(),
+            protect,
+            controllers,
+            own_namespace: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -140,14 +192,14 @@ impl Policy {
         Self { own_namespace, ..self }
     }
 
-    /// The fields of a kind that `immutable` locks.
-    pub(crate) fn locked_fields(&self, kind: &Kind) -> impl Iterator<Item = object::Path> {
-        self.immutable.iter().filter(move |lock| lock.kind.0 == kind).map(|lock| lock.path.0.to_path())
+    /// The entries of `annotations` and of `labels`.
+    pub(crate) fn required(&self) -> impl Iterator<Item = &RequiredAnnotation> {
+        self.annotations.iter().chain(self.labels.iter())
     }
 
     /// The entry that requires this field of the object.
     pub(crate) fn required_at(&self, field: Option<&object::Path>, of: &Object) -> Option<&RequiredAnnotation> {
-        self.annotations.iter().find(|entry| Some(&entry.field()) == field && entry.applies_to(of))
+        self.required().find(|entry| Some(&entry.field()) == field && entry.applies_to(of))
     }
 
     pub fn level(&self, rule: &str) -> Level {
@@ -169,6 +221,6 @@ impl Policy {
             [Step::Key(root), _, Step::Key(key)] if root == "metadata" => Some(key.as_str()),
             _ => None,
         });
-        self.annotations.iter().flat_map(RequiredAnnotation::keys).chain(self.protect.keys()).chain(locked)
+        self.required().flat_map(RequiredAnnotation::keys).chain(self.protect.keys()).chain(locked)
     }
 }

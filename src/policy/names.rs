@@ -22,6 +22,10 @@ pub struct GuardedKind(pub &'static Kind);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(pub String);
 
+/// A path in the part of an object whose changes reach the guard.
+#[derive(Clone, Debug)]
+pub struct LockedField(pub Path);
+
 /// A CustomResourceDefinition's name.
 #[derive(Clone, Debug)]
 pub struct CrdName(pub String);
@@ -55,6 +59,14 @@ impl Checked for GuardedKind {
 
 impl Checked for LockPath {
     fn check<E: de::Error>(text: &str) -> Result<Self, E> {
+        let LockedField(path) = LockedField::check(text)?;
+        let plain = Some(FieldPath::from_path(&path)).filter(|plain| plain.0.len() == path.steps().len());
+        plain.map(Self).ok_or_else(|| E::custom("only a whole Policy can hold a path that picks an item by a key"))
+    }
+}
+
+impl Checked for LockedField {
+    fn check<E: de::Error>(text: &str) -> Result<Self, E> {
         let path: Path = text.parse().map_err(E::custom)?;
         match [path!(metadata.labels), path!(metadata.annotations)].into_iter().find(|map| path.starts_with(map)) {
             Some(map) if path.steps().len() > 3 => {
@@ -63,7 +75,7 @@ impl Checked for LockPath {
             None if !path.starts_with(path!(spec)) => {
                 Err(E::unknown_variant(text, &["spec", "metadata.labels", "metadata.annotations"]))
             }
-            _ => Ok(Self(FieldPath::from_path(&path))),
+            _ => Ok(Self(path)),
         }
     }
 }
@@ -117,4 +129,4 @@ macro_rules! deserialize_checked {
     )*};
 }
 
-deserialize_checked!(RuleId, GuardedKind, LockPath, Key, CrdName, Pattern);
+deserialize_checked!(RuleId, GuardedKind, LockPath, LockedField, Key, CrdName, Pattern);

@@ -9,6 +9,8 @@ use crate::internal::policy::{Level, Policy};
 use crate::internal::rule_id::CLUSTER_KEYS;
 
 pub const NAME: &str = "capi-guard-cluster-keys";
+/// A binding has one action, and cannot select namespaces by a pattern.
+pub const WARNING_NAME: &str = "capi-guard-cluster-keys-warn";
 
 /// kube-apiserver evaluates this for each Cluster of the namespace, so all else waits behind it.
 const IS_NAMED_LIKE_A_KEY: &str = "oldObject.metadata.name.startsWith(params.metadata.name) && \
@@ -18,20 +20,34 @@ const IS_RUNNING: &str = "!has(params.metadata.deletionTimestamp) \
     && params.?spec.?controlPlaneEndpoint.?host.orValue('') != '' \
     && params.?spec.?controlPlaneEndpoint.?port.orValue(0) != 0";
 
-/// The policy and its binding, or nothing if the rule is off. `version` is the one that Clusters are served at.
+/// Each policy with its binding: none if the rule is off, and a second if scopes make it warn. `version` is the one
+/// that Clusters are served at.
 pub fn objects(policy: &Policy, version: &str) -> Vec<Value> {
-    let action = match policy.level(CLUSTER_KEYS) {
-        Level::Off => return Vec::new(),
-        Level::Warn => "Warn",
-        Level::Deny => "Deny",
+    let level = policy.level(CLUSTER_KEYS);
+    let scoped = Vec::from_iter(policy.scoped_levels(CLUSTER_KEYS));
+    let branches = scoped.iter().map(|(namespaces, level)| {
+        format!("request.namespace.matches('{}') ? '{}' : ", namespaces.regex(), level.name())
+    });
+    let branches = String::from_iter(branches);
+    let condition = |wanted: Level| {
+        let expression = format!("({branches}'{}') == '{}'", level.name(), wanted.name());
+        scoped.iter().any(|scope| scope.1 != level).then(|| json!({"name": "in-scope", "expression": expression}))
     };
-    let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": NAME}, "spec": spec});
+    let warns_in_a_scope = level == Level::Deny && scoped.iter().any(|scope| scope.1 == Level::Warn);
+    let wanted = [(level != Level::Off).then_some((NAME, level)), warns_in_a_scope.then_some((WARNING_NAME, Level::Warn))];
+    wanted.into_iter().flatten().flat_map(|(name, level)| pair(policy, version, name, level, condition(level))).collect()
+}
+
+fn pair(policy: &Policy, version: &str, name: &str, level: Level, condition: Option<Value>) -> [Value; 2] {
+    let action = if level == Level::Deny { "Deny" } else { "Warn" };
+    let conditions = [json!({"name": "named-like-a-key", "expression": IS_NAMED_LIKE_A_KEY})].into_iter().chain(condition);
+    let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
     let secrets = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["secrets"], "scope": "Namespaced"});
     let spec = json!({
         "failurePolicy": "Ignore",
         "paramKind": {"apiVersion": kinds::CLUSTER.kind.api_version(version), "kind": kinds::CLUSTER.kind.name},
         "matchConstraints": {"resourceRules": [secrets]},
-        "matchConditions": [{"name": "named-like-a-key", "expression": IS_NAMED_LIKE_A_KEY}],
+        "matchConditions": Vec::from_iter(conditions),
         "variables": variables(policy).map(|(name, expression)| json!({"name": name, "expression": expression})),
         "validations": [{
             "expression": "!variables.isKey || !variables.isRunning || variables.isExempt || variables.isGoing \
@@ -41,11 +57,11 @@ pub fn objects(policy: &Policy, version: &str) -> Vec<Value> {
         }],
     });
     let binding = json!({
-        "policyName": NAME,
+        "policyName": name,
         "paramRef": {"selector": {}, "parameterNotFoundAction": "Allow"},
         "validationActions": [action],
     });
-    vec![object("ValidatingAdmissionPolicy", spec), object("ValidatingAdmissionPolicyBinding", binding)]
+    [object("ValidatingAdmissionPolicy", spec), object("ValidatingAdmissionPolicyBinding", binding)]
 }
 
 /// The chart replaces the first, which alone depends on the policy.

@@ -4,9 +4,9 @@ use crate::internal::facts::{Asked, Facts};
 use crate::internal::finding::{Finding, Report, Weight};
 use crate::internal::kinds::record::lock::{Block, Edit, Lock, Unless};
 use crate::internal::kinds::{self, kinds_where};
-use crate::internal::object::{Json, Object, Path, Reference, cidr, diff};
+use crate::internal::object::{Json, Object, Path, Reference, Step, cidr, diff};
 use crate::internal::rule_id;
-use crate::internal::text::first_few;
+use crate::internal::text::{first_few, sentence};
 
 pub static RULE: Rule = Rule {
     id: rule_id::IMMUTABLE_FIELD,
@@ -41,15 +41,24 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
             asked = asked.and(judge_block(case.facts, block, table.locks, [old, new], report));
         }
     }
-    for locked in case.policy.locked_fields(&new.kind).filter(|locked| diff::is_set(locked, &old.json)) {
-        diff::changed_leaves(&locked, &old.json, &new.json, &mut |path, was, now| {
-            if !cidr::are_equal(was, now) {
-                let change = cannot_be(was, now);
-                report(Finding::at(path, format!("{change}: this cluster's policy locks it once set. Set it back.")));
-            }
-        });
+    for lock in case.policy.locks_of(&new.kind) {
+        let why = lock.why.as_deref().map(sentence).unwrap_or_default();
+        for field in lock.fields().iter().filter(|field| is_set(field, old)) {
+            diff::changed_leaves(field, &old.json, &new.json, &mut |path, was, now| {
+                if !cidr::are_equal(was, now) {
+                    let text = format!("{}: this cluster's policy locks it once set. {why}Set it back.", cannot_be(was, now));
+                    report(Finding::at(path, text));
+                }
+            });
+        }
     }
     asked
+}
+
+/// A variable's value is any JSON, so `false` and 0 are values there.
+fn is_set(field: &Path, stored: &Object) -> bool {
+    let is_of_a_variable = matches!(field.steps(), [.., list, _, value] if *list == Step::key("variables") && *value == Step::key("value"));
+    diff::is_set(field, &stored.json) || (is_of_a_variable && matches!(stored.field(field), Json::Bool(_) | Json::Number(_)))
 }
 
 fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Object; 2], report: Report<'_>) -> Asked {

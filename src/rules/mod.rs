@@ -21,7 +21,7 @@ pub mod name_collision;
 mod network_layout;
 mod protected;
 mod provisioned_subnet;
-mod required_annotation;
+mod required_metadata;
 mod rule;
 pub mod topology_lock;
 mod unsafe_delete;
@@ -37,7 +37,8 @@ pub const ALL: &[&Rule] = &[
     &topology_lock::RULE,
     &kept_value::RULE,
     &finalizer_removal::RULE,
-    &required_annotation::RULE,
+    &required_metadata::ANNOTATIONS,
+    &required_metadata::LABELS,
     &invalid_value::RULE,
     &network_layout::RULE,
     &name_collision::RULE,

@@ -34,7 +34,7 @@ pub use review::{BadReview, Review};
 pub use routes::App;
 pub use tls::certificates_as_pem;
 
-use crate::internal::lookup::Api;
+use crate::internal::lookup::{self, Api};
 use crate::internal::policy::Policy;
 use listener::Endpoint;
 use reload::Watch;
@@ -125,13 +125,17 @@ async fn start_app(options: &Options) -> Result<Guard> {
     let own_namespace = api.as_ref().ok().filter(|api| api.in_cluster).map(|api| api.namespace.clone());
     tokio::spawn(warn_if_unreachable(api.clone()));
 
+    tokio::spawn(warn_of_idle_parts(policy.clone(), api.clone().ok()));
+
+    let reader = api.clone().ok();
     let source = api.map_err(|error| format!("the guard has no cluster to read from: {error}"));
     let app = App::new(policy.running_in(own_namespace.clone()), source);
     if let Some(path) = options.policy.clone() {
-        let app = app.clone();
+        let (app, runtime) = (app.clone(), tokio::runtime::Handle::current());
         watch.start(app.metrics.clone(), move || {
             // A file that is being written starts out empty, which must not bring back the default.
             let policy = Policy::read(&path)?.context("the policy file is empty")?;
+            runtime.spawn(warn_of_idle_parts(policy.clone(), reader.clone()));
             app.policy.store(policy.running_in(own_namespace.clone()).into());
             Ok(())
         });
@@ -139,7 +143,13 @@ async fn start_app(options: &Options) -> Result<Guard> {
     Ok(app)
 }
 
-async fn warn_if_unreachable(api: Result<Arc<Api>, crate::internal::lookup::ApiError>) {
+async fn warn_of_idle_parts(policy: Policy, api: Option<Arc<Api>>) {
+    for cause in lookup::idle_parts(&policy, api.as_deref()).await {
+        tracing::warn!(cause, "a part of the policy may do nothing");
+    }
+}
+
+async fn warn_if_unreachable(api: Result<Arc<Api>, lookup::ApiError>) {
     if let Err(error) = async { api?.get::<serde::de::IgnoredAny>("/version").await }.await {
         tracing::warn!(cause = %error, "no cluster in reach; a request that needs a lookup gets \"could not check\"");
     }

@@ -55,11 +55,7 @@ fn its_hooks_are_those_of_webhook_config() {
     ] {
         let of_kind = rendered(&json!({"policy": policy, "validatingOnly": validating_only}));
         let mounted = Policy::parse(of_kind("ConfigMap")["data"]["policy.yaml"].as_str().unwrap()).unwrap();
-        assert_eq!(format!("{mounted:?}").replace("Some(V1)", "None").replace("Some(Policy)", "None"), {
-            let mut bare = policy.clone();
-            bare.as_object_mut().unwrap().retain(|key, _| key != "apiVersion" && key != "kind");
-            format!("{:?}", Policy::parse(&bare.to_string()).unwrap())
-        });
+        assert_eq!(format!("{mounted:?}"), format!("{:?}", Policy::parse(&policy.to_string()).unwrap()));
         let target = Target::Service { namespace: "guard".into(), name: "capi-guard".into() };
         let mut expected = Registration { target, ca_pem: None, validating_only }.configurations(&mounted);
         expected.resize(2, Value::Null);
@@ -114,9 +110,17 @@ fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
         ("replica: 3", "replica"),
         ("policy: {rules: {in-uze: warn}}", "in-uze"),
         ("tls: {secretName: own}", "needs a CA"),
+        ("policy: {annotations: [{key: a, pattern: '('}]}", "pattern"),
+        ("policy: {labels: [{key: a, pattern: '(?!x)'}]}", "pattern"),
+        ("policy: {labels: [{key: a, default: {fromUser: true}}]}", "fromUser"),
+        ("policy: {annotations: [{key: a b}]}", "key"),
+        ("policy: {immutable: [{kind: Cluster, path: status.phase}]}", "path"),
+        ("policy: {scopes: [{namespaces: [\"a'\"]}]}", "namespaces"),
+        ("timeoutSeconds: 31", "timeoutSeconds"),
     ] {
         template("guard", &yaml(values), &[]).exits(1).says(said);
     }
+    template("guard", &yaml("policy: {annotations: [{key: a, pattern: '(?x) ^ a'}]}"), &[]).ok();
     template("guard", &json!({}), &[]).ok().hides("cluster.x-k8s.io/provider").hides("clusterctl.cluster.x-k8s.io:");
 }
 
@@ -125,13 +129,16 @@ fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
 fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
     let policies_in = |output: Output| {
         let objects: Vec<Value> = serde_saphyr::from_multiple(&output.ok().stdout).unwrap();
-        Vec::from_iter(objects.into_iter().filter(|object| object["metadata"]["name"] == "capi-guard-cluster-keys"))
+        Vec::from_iter(objects.into_iter().filter(|object| object["kind"].as_str().unwrap().contains("AdmissionPolicy")))
     };
     for (policy, served, version, count) in [
         (json!({}), &[HAS_V1BETA1, HAS_V1BETA2][..], "v1beta2", 2),
         (json!({"mode": "warn", "controllers": ["o'brien <\"&\\> zoë: #x"]}), &[HAS_V1BETA1], "v1beta1", 2),
         (json!({"rules": {"cluster-keys": "warn"}}), &[HAS_V1BETA2], "v1beta2", 2),
         (json!({"rules": {"cluster-keys": false}}), &[HAS_V1BETA2], "v1beta2", 0),
+        (yaml("scopes: [{namespaces: [a], rules: {in-use: warn}}]"), &[HAS_V1BETA2], "v1beta2", 2),
+        (yaml("{mode: warn, scopes: [{namespaces: [a], rules: {cluster-keys: off}}]}"), &[HAS_V1BETA2], "v1beta2", 2),
+        (yaml("scopes: [{namespaces: [ab]}, {namespaces: [a*, c], mode: warn}]"), &[HAS_V1BETA2], "v1beta2", 4),
     ] {
         let mut print = Command::new(crate::binary());
         print.args(["webhook-config", "--service=a/b", "--policy=/dev/stdin", &format!("--cluster-keys={version}")]);
@@ -150,4 +157,57 @@ fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
     ] {
         assert_eq!(policies_in(template("guard", &yaml(values), served)).len(), count, "{values} {served:?}");
     }
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn the_released_values_render_as_todays_defaults() {
+    let (chart, expected) = (tempfile::tempdir().unwrap(), template("guard", &json!({}), &[]).ok().stdout);
+    assert_eq!(template("guard", &yaml(&testbed::read("tests/released/values.yaml")), &[]).ok().stdout, expected);
+    // With --reuse-values they take the place of the chart's own.
+    let script = r#"cp -r manifests/chart/. "$0" && cp tests/released/values.yaml "$0" && helm template capi-guard -n guard "$0""#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script]).arg(chart.path()).current_dir(repo("")).env("KUBECONFIG", "no-kubeconfig");
+    assert_eq!(Output::of(&mut shell, "").ok().stdout, expected);
+    for name in ["default", "example", "manual"] {
+        template("guard", &json!({"policy": yaml(&testbed::read(&format!("tests/released/{name}-policy.yaml")))}), &[]).ok();
+    }
+}
+
+pub const PLATFORM_VALUES: &str = "
+image: {repository: example.com/guard, digest: 'sha256:0a'}
+affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {}}]}}
+topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]
+podLabels: {team: platform, app.kubernetes.io/name: other}
+extraEnv: [{name: HTTPS_PROXY, value: 'http://proxy'}]
+serviceAccount: {annotations: {a: b}}
+hostNetwork: true
+securePort: 10260
+opsPort: 10261
+timeoutSeconds: 4
+grafana: {enabled: true}";
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn each_platform_value_reaches_its_place() {
+    let values = yaml(PLATFORM_VALUES);
+    let (of_kind, pod) = (rendered(&values), "/spec/template/spec");
+    for (kind, pointer, expected) in [
+        ("Deployment", format!("{pod}/containers/0/image"), json!("example.com/guard@sha256:0a")),
+        ("Deployment", format!("{pod}/affinity"), values["affinity"].clone()),
+        ("Deployment", format!("{pod}/topologySpreadConstraints"), values["topologySpreadConstraints"].clone()),
+        ("Deployment", format!("{pod}/containers/0/env"), values["extraEnv"].clone()),
+        ("Deployment", format!("{pod}/hostNetwork"), json!(true)),
+        ("Deployment", format!("{pod}/containers/0/args/1"), json!("--listen=0.0.0.0:10260")),
+        ("Deployment", format!("{pod}/containers/0/args/2"), json!("--ops-listen=0.0.0.0:10261")),
+        ("Deployment", format!("{pod}/containers/0/ports"), yaml("[{name: webhook, containerPort: 10260}, {name: ops, containerPort: 10261}]")),
+        ("Deployment", "/spec/template/metadata/labels".into(), yaml("{team: platform, app.kubernetes.io/name: capi-guard}")),
+        ("ServiceAccount", "/metadata/annotations/a".into(), json!("b")),
+        ("MutatingWebhookConfiguration", "/webhooks/0/timeoutSeconds".into(), json!(4)),
+    ] {
+        assert_eq!(of_kind(kind).pointer(&pointer), Some(&expected), "{pointer}");
+    }
+    let dashboard = yaml(&template("guard", &values, &["-s", "templates/monitoring.yaml"]).ok().stdout);
+    assert_eq!(dashboard["metadata"]["labels"]["grafana_dashboard"], "1");
+    assert_eq!(dashboard["data"]["capi-guard.json"], testbed::read("manifests/chart/dashboard.json"));
 }

@@ -72,6 +72,12 @@ fn helm_rolls_out_keeps_the_injected_ca_and_leaves_no_hook() {
     pod["spec"]["securityContext"].take();
     create(&pod).exits(1).says("restricted");
 
+    cluster.sh_with("helm upgrade capi-guard manifests/chart -n capi-guard -f -", crate::chart::PLATFORM_VALUES).ok();
+    pod["spec"] = cluster.get("deployment capi-guard -n capi-guard")["spec"]["template"]["spec"].take();
+    create(&pod).exits(1).says("hostNetwork");
+    cluster.sh(&blocks(PAGE, "On the host network", "sh").concat()).ok();
+    eventually("the namespace admits it", || create(&pod).code == 0);
+
     cluster.sh(&blocks(PAGE, "Uninstall", "sh").concat()).ok();
     assert_eq!(of_each_hook(&cluster, "/name"), [""; 0]);
     assert_eq!(cluster.sh(KEYS).ok().stdout, "");

@@ -123,3 +123,31 @@ fn doctor_says_when_it_is_missing_or_out_of_date() {
     doctor("").ok().says("warning[cluster-keys]").says("is missing").says("--cluster-keys=v1beta2");
     doctor("rules: {cluster-keys: off}").quiet().hides("cluster-keys");
 }
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn scopes_relax_the_keys_and_the_hooks_alike() {
+    let policy = "scopes: [{namespaces: [lab-ready]}, {namespaces: [lab-*], mode: warn}, {namespaces: ['*-free'], rules: {cluster-keys: off}}]";
+    let cluster = start(Crds::Own);
+    let guard = cluster.guard(policy);
+    for namespace in ["lab-ready", "lab-1", "a-free", "other"] {
+        let region = format!("{namespace}-1");
+        cluster.sh(&format!("kubectl create namespace {namespace}")).ok();
+        cluster.sh(&format!("sed s/us-east-1/{region}/ examples/cluster.yaml | kubectl apply -n {namespace} -f -")).quiet();
+        testbed::stand_in::StandIn::new(&cluster, namespace).provision();
+    }
+    let delete = |namespace| cluster.sh(&format!("kubectl delete secret demo-ca --dry-run=server -n {namespace}"));
+    eventually("both policies are in force", || delete("other").code == 1 && delete("lab-1").text().contains("Warning"));
+    delete("lab-ready").refused("cluster-keys", "Secret lab-ready/demo-ca");
+    delete("lab-1").ok().says("[capi-guard/cluster-keys]");
+    delete("a-free").quiet();
+    let edit = |namespace| cluster.sh(&format!("kubectl apply --dry-run=server -n {namespace} -f examples/cluster.yaml"));
+    edit("lab-1").ok().says("spec.region: (would be refused)");
+    edit("a-free").refused("immutable-field", "spec.region");
+
+    cluster.write("policy.yaml", policy);
+    cluster.sh("capi-guard doctor -n lab-1 --policy policy.yaml").quiet().says("0 warnings");
+    cluster.sh("capi-guard doctor").exits(1).says("broken[cluster-keys]");
+    drop(guard);
+    edit("lab-1").exits(1).says("failed calling webhook");
+}

@@ -18,6 +18,7 @@ mod proxy;
 mod rollout;
 mod teardown;
 mod topology;
+mod upgrade;
 mod upstream;
 mod ways_out;
 

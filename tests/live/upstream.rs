@@ -95,3 +95,39 @@ fn kinds_whose_crds_are_not_installed_draw_no_error() {
     cluster.apply(&role("444455556666", "{list: [lab]}")).quiet();
     cluster.sh("capi-guard doctor").quiet().says("0 broken, 0 refused, 0 unchecked, 0 warnings");
 }
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn a_lock_on_a_field_that_the_crd_lacks_is_named_with_the_nearest() {
+    let cluster = start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"]));
+    let policy = |locks: &[(&str, &str)]| {
+        let locks = Vec::from_iter(locks.iter().map(|(kind, path)| serde_json::json!({"kind": kind, "path": path})));
+        let policy = serde_json::json!({"immutable": locks}).to_string();
+        cluster.write("policy.yaml", &policy);
+        policy
+    };
+    policy(&[
+        ("AWSCluster", r#"spec.additionalTags["a.b/c"]"#),
+        ("AWSCluster", "spec.network.subnets[id=a].cidrBlock"),
+        ("AWSCluster", "metadata.labels.a"),
+        ("AWSManagedControlPlane", "spec.disableVPCCNI"),
+        ("Cluster", "spec.topology.class"),
+        ("Cluster", "spec.topology.variables[name=tier].value.any[0].thing"),
+    ]);
+    cluster.sh("capi-guard check-policy --live policy.yaml").quiet();
+    for (wrong, meant) in [
+        ("spec.network.subnets.cidrBlock", "spec.network.subnets[0].cidrBlock"),
+        ("spec.network.subnets[ID=a]", "spec.network.subnets[id=a]"),
+        ("spec.region.name", "spec.region"),
+    ] {
+        policy(&[("AWSCluster", wrong)]);
+        cluster.sh("capi-guard check-policy --live policy.yaml").exits(1).says(&format!("did you mean {meant}?"));
+    }
+    let (guard, said) = (cluster.guard(&policy(&[("AWSCluster", "spec.netwrok.vpc.id")])), "did you mean spec.network.vpc.id?");
+    guard.log_with(said);
+    for command in ["doctor", "check --live -f examples/cluster.yaml"] {
+        cluster.sh(&format!("capi-guard {command} --policy policy.yaml")).ok().says(said);
+    }
+    guard.swap(&[("policy.yaml", &policy(&[("Cluster", "spec.pasued")]))]);
+    guard.log_with("did you mean spec.paused?");
+}

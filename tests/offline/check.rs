@@ -46,7 +46,8 @@ fn each_fixture_is_judged_as_the_webhook_judges_it() {
     for fixture in Fixture::all() {
         // An earlier manifest stands for an object that CAPA's defaulter has named, and a dump for itself.
         let dump = fixture.old().map(|old| old.with("metadata: {uid: a}"));
-        let stored = Vec::from_iter(fixture.others().into_iter().chain(fixture.old()).chain(dump));
+        let others = fixture.others().into_iter().map(|other| other.with("metadata: {uid: b}"));
+        let stored = Vec::from_iter(others.chain(fixture.old()).chain(dump));
         let output = against(&Vec::from_iter(&stored), &[&fixture.requested()], "--validating-only -o json");
         let mut found = findings(&output);
         found.retain(|finding| finding.contains(fixture.rule));

@@ -38,13 +38,13 @@ fn a_prune_is_judged_after_the_applies_and_users_go_first() {
 #[test]
 fn a_prune_leaves_what_is_kept_made_by_a_controller_or_in_a_broken_file() {
     let [cluster, aws_cluster] = ["cluster", "aws-cluster"].map(object);
-    against(&[&cluster, &aws_cluster], &[], "--prune").refused("delete-order", "AWSCluster team/shop");
+    against(&[&cluster, &aws_cluster], &[&cluster], "--prune").refused("delete-order", "AWSCluster team/shop");
     for (key, value) in [
         ("argocd.argoproj.io/sync-options", "Delete=false, Prune=false"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         ("helm.sh/resource-policy", "keep"),
     ] {
-        against(&[&cluster, &aws_cluster.annotated(key, value)], &[], "--prune").quiet();
+        against(&[&cluster, &aws_cluster.annotated(key, value)], &[&cluster], "--prune").quiet();
     }
     let generated = aws_cluster.with("metadata: {uid: a}").labelled("topology.cluster.x-k8s.io/owned", "");
     against(&[&cluster, &generated], &[&cluster], "--prune").quiet().hides("removal");

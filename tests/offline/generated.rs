@@ -38,13 +38,34 @@ fn the_chart_knows_every_rule_every_guarded_kind_and_this_version() {
     let kinds = format!(r#""enum": ["{}"]"#, valid_names("immutable: [{kind: NAME}]").join(r#"", ""#));
     let text =
         Regex::new(r#""enum": \["Cluster"[^\]]*\]"#).unwrap().replace_all(&testbed::read(file), &kinds).into_owned();
-    assert_eq!(text.matches(&kinds).count(), 2);
+    assert_eq!(text.matches(&kinds).count(), 1);
     testbed::assert_generated(file, &text);
 
     let schema: serde_json::Value = serde_json::from_str(&text).unwrap();
     let ids = serde_json::json!(valid_names("rules: {NAME: off}"));
-    assert_eq!(schema["properties"]["policy"]["properties"]["rules"]["propertyNames"]["enum"], ids);
+    assert_eq!(schema["definitions"]["rules"]["propertyNames"]["enum"], ids);
     assert!(testbed::read("manifests/chart/Chart.yaml").contains(concat!("appVersion: ", env!("CARGO_PKG_VERSION"))));
+}
+
+#[test]
+fn the_policys_schema_is_the_charts_and_has_every_key() {
+    let chart: serde_json::Value = serde_json::from_str(&testbed::read("manifests/chart/values.schema.json")).unwrap();
+    let mut schema = chart["properties"]["policy"].clone();
+    for key in ["$schema", "definitions"] {
+        schema[key] = chart[key].clone();
+    }
+    for (policy, pointer) in [
+        ("NAME: 1", ""),
+        ("scopes: [{NAME: 1}]", "/properties/scopes/items"),
+        ("labels: [{NAME: 1}]", "/definitions/entry"),
+        ("immutable: [{NAME: 1}]", "/properties/immutable/items"),
+        ("protect: {NAME: 1}", "/properties/protect"),
+    ] {
+        let mut keys = valid_names(policy);
+        keys.sort();
+        assert!(schema.pointer(pointer).unwrap()["properties"].as_object().unwrap().keys().eq(&keys), "{keys:?}");
+    }
+    testbed::assert_generated("manifests/policy.schema.json", &(serde_json::to_string_pretty(&schema).unwrap() + "\n"));
 }
 
 #[test]

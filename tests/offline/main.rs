@@ -24,6 +24,7 @@ mod policy;
 mod properties;
 mod reload;
 mod repairs;
+mod rollout;
 mod server;
 mod survival;
 mod topology;

@@ -239,3 +239,20 @@ async fn a_panic_fails_that_request_alone() {
         assert_eq!(routes.call(request).await.unwrap().status(), code);
     }
 }
+
+#[test]
+fn the_dashboard_shows_each_counter_and_only_metrics_that_exist() {
+    let dashboard: Value = serde_json::from_str(&testbed::read("manifests/chart/dashboard.json")).unwrap();
+    let names = |text: &str| {
+        let pattern = regex::Regex::new("capi_guard_[a-z_]+").unwrap();
+        let stem = |name: &str| name.trim_end_matches("_total").trim_end_matches("_bucket").to_owned();
+        std::collections::BTreeSet::from_iter(pattern.find_iter(text).map(|name| stem(name.as_str())))
+    };
+    let page = testbed::read("docs/operations.md").replace("\n| `", "\ncapi_guard_");
+    let (shown, documented) = (names(&dashboard.to_string()), names(page.split_once("## Metrics").unwrap().1));
+    assert_eq!(Vec::from_iter(documented.symmetric_difference(&shown)), ["capi_guard_last_reload_timestamp_seconds"]);
+    let served = names(&Guard::start(binary(), GuardSetup::default()).ops.get("/metrics").ok().text);
+    let source = testbed::read("src/serve/metrics.rs");
+    // A family is not served before its first count.
+    assert!(shown.iter().all(|name| served.contains(name) || source.contains(&name.replace("capi_guard_", "\""))));
+}

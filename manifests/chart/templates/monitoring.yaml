@@ -46,3 +46,20 @@ spec:
           labels: {severity: warning}
           annotations: {summary: "capi-guard's certificate ends within a week."}
 {{- end }}
+{{- if (.Values.grafana).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: capi-guard-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "capi-guard.labels" . | fromYaml) (.Values.grafana.labels | default (dict "grafana_dashboard" "1")) | toYaml | nindent 4 }}
+  {{- with .Values.grafana.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+data:
+  capi-guard.json: |
+    {{- .Files.Get "dashboard.json" | nindent 4 }}
+{{- end }}

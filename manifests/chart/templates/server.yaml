@@ -1,3 +1,6 @@
+{{- /* With --reuse-values, an earlier release has none of the values that came after it. */}}
+{{- $securePort := .Values.securePort | default 9443 }}
+{{- $opsPort := .Values.opsPort | default 8080 -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -28,14 +31,19 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
+    # A further Pod would need a further node with the ports free.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "capi-guard.labels" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "capi-guard.labels" . | nindent 8 }}
+        {{- merge (include "capi-guard.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -45,12 +53,19 @@ spec:
       # Service links would set CAPI_GUARD_* variables, which the server reads as flags.
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 20 }}
-      {{- range $key := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- range $key := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
       topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: DoNotSchedule
@@ -59,6 +74,7 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "capi-guard.labels" . | nindent 14 }}
+        {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -66,13 +82,17 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: capi-guard
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
+          {{- with .Values.image.digest }}
+            {{- $image = printf "%s%s@%s" $.Values.image.repository (ternary "" (printf ":%s" $.Values.image.tag) (empty $.Values.image.tag)) . }}
+          {{- end }}
+          image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           {{- $host := ternary "[::]" "0.0.0.0" .Values.ipv6 }}
           args:
             - serve
-            - --listen={{ $host }}:9443
-            - --ops-listen={{ $host }}:8080
+            - --listen={{ $host }}:{{ $securePort }}
+            - --ops-listen={{ $host }}:{{ $opsPort }}
             - --tls-cert=/etc/capi-guard/tls/tls.crt
             - --tls-key=/etc/capi-guard/tls/tls.key
             - --policy=/etc/capi-guard/policy/policy.yaml
@@ -81,9 +101,13 @@ spec:
             {{- if .Values.tls.clientCASecretName }}
             - --client-ca=/etc/capi-guard/client-ca/ca.crt
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: ops, containerPort: 8080}
+            - {name: webhook, containerPort: {{ $securePort }}}
+            - {name: ops, containerPort: {{ $opsPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: ops}
             periodSeconds: 2

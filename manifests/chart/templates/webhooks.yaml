@@ -57,7 +57,7 @@ webhooks:{{ if not $hooks }} []{{ end }}
     reinvocationPolicy: Never
     {{- end }}
     sideEffects: None
-    timeoutSeconds: 10
+    timeoutSeconds: {{ $.Values.timeoutSeconds | default 10 }}
     matchConditions:
       {{- range concat $conditions $hook.conditions }}
       - name: {{ .name }}

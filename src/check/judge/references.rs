@@ -15,7 +15,7 @@ use crate::internal::rules::missing_reference::named_by;
 pub async fn judge(checker: &mut Checker<'_>, manifests: &[Manifest], known: Option<HashSet<&Kind>>) {
     let mut references = References::default();
     for manifest in manifests.iter().filter(|manifest| manifest.object.kind.is_cluster_api()) {
-        if checker.policy.level(MISSING_REFERENCE) == policy::Level::Off {
+        if checker.policy.for_object(&manifest.object).level(MISSING_REFERENCE) == policy::Level::Off {
             continue;
         }
         for named in named_by(&manifest.object) {

@@ -87,8 +87,8 @@ fn judged_fields(kind: &Kind, policy: &Policy) -> Vec<Path> {
     fields.extend(record.cidr_fields.iter().copied().flatten().map(up_to_list));
     let locked = record.locks.iter().flat_map(|table| table.fields()).map(|(field, _)| field);
     fields.extend(locked.filter(|field| !record.free_form.contains(&field)));
-    fields.extend(policy.locked_fields(kind));
-    fields.extend(policy.annotations.iter().map(|entry| Path::annotation(entry.key())));
+    fields.extend(policy.locks_of(kind).flat_map(|lock| lock.fields()));
+    fields.extend(policy.required().map(|entry| entry.field()));
     fields.sort_by_cached_key(ToString::to_string);
     fields.dedup_by(|later, earlier| later.starts_with(earlier));
     fields

@@ -9,7 +9,7 @@ use crate::internal::doctor::examiner::Examiner;
 use crate::internal::facts::Query;
 use crate::internal::lookup::{Api, ApiError};
 use crate::internal::object::{Json, Kind, Path, path};
-use crate::internal::registration::cluster_keys::{self, NAME};
+use crate::internal::registration::cluster_keys::{self, NAME, WARNING_NAME};
 use crate::internal::{kinds, rule_id};
 
 const COMPARED: [&Path; 14] = [
@@ -33,9 +33,10 @@ const COMPARED: [&Path; 14] = [
 pub async fn examine(examiner: &mut Examiner<'_>, register: &str) {
     let kinds = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]
         .map(|name| Kind::new("admissionregistration.k8s.io", name));
+    let places = Vec::from_iter([NAME, WARNING_NAME].into_iter().flat_map(|name| kinds.iter().map(move |kind| (kind, name))));
     let mut actual = Vec::new();
-    for kind in &kinds {
-        match examiner.api.list_at(&Query::named(kind, "", NAME), "v1").await {
+    for &(kind, name) in &places {
+        match examiner.api.list_at(&Query::named(kind, "", name), "v1").await {
             Ok(mut found) => actual.push(found.objects.pop()),
             // This Kubernetes has no such API.
             Err(ApiError { code: Some(404), .. }) => return,
@@ -61,13 +62,13 @@ pub async fn examine(examiner: &mut Examiner<'_>, register: &str) {
     let Some(version) = served.iter().find(|version| in_use.ends_with(**version)).or(served.last()) else { return };
     let expected = cluster_keys::objects(examiner.policy, version);
     let mut next = format!("{register} --cluster-keys={version}");
-    let problem = kinds.iter().zip(&actual).enumerate().find_map(|(index, (kind, actual))| {
+    let problem = places.iter().zip(&actual).enumerate().find_map(|(index, ((kind, name), actual))| {
         let (severity, state) =
             match (expected.get(index).and_then(|expected| Json::deserialize(expected).ok()), actual) {
                 (None, None) => return None,
                 (None, Some(left_over)) => {
                     next = left_over.kubectl("delete");
-                    (Severity::Broken, "exists, though this policy turns the rule off".to_owned())
+                    (Severity::Broken, "exists, though this policy has no use for it".to_owned())
                 }
                 (Some(_), None) => {
                     let state =
@@ -79,7 +80,7 @@ pub async fn examine(examiner: &mut Examiner<'_>, register: &str) {
                     (Severity::Broken, format!("is out of date, or not what this policy needs: it differs in {field}"))
                 }
             };
-        Some((severity, format!("the {kind} {NAME} {state}")))
+        Some((severity, format!("the {kind} {name} {state}")))
     });
     examiner
         .findings

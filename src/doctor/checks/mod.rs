@@ -6,6 +6,7 @@ mod conditions;
 mod holders;
 mod hooks;
 mod identities;
+mod idle_policy;
 mod leftovers;
 mod listing;
 mod name_clash;
@@ -55,6 +56,7 @@ pub async fn run_all(examiner: &mut Examiner<'_>, validating_only: bool, progres
     probe::examine(examiner).await;
     providers::examine(examiner).await;
     progress.set_message("judging objects by the policy");
+    idle_policy::examine(examiner).await;
     compliance::examine(examiner).await;
     name_clash::examine(examiner, &resources);
 }

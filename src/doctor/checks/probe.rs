@@ -16,12 +16,13 @@ const SEE_HOOKS: &str = "kubectl get validatingwebhookconfigurations.admissionre
 
 /// Sends a Cluster that the guard must object to, as a dry-run.
 pub async fn examine(examiner: &mut Examiner<'_>) {
+    let namespace = if examiner.namespace.is_empty() { &examiner.api.namespace } else { examiner.namespace };
+    let policy = examiner.policy.in_namespace(namespace);
     let probes = [(NETWORK_LAYOUT, "10.0.0.0/16"), (INVALID_VALUE, "no-range")];
-    let Some((rule, services)) = probes.into_iter().find(|(rule, _)| examiner.policy.level(rule) != Level::Off) else {
+    let Some((rule, services)) = probes.into_iter().find(|(rule, _)| policy.level(rule) != Level::Off) else {
         let message = "the guard was not probed, since network-layout and invalid-value are both off".to_owned();
         return examiner.findings.push(Diagnosis::new(Severity::Warning, "probe", message, SEE_HOOKS.to_owned()));
     };
-    let namespace = if examiner.namespace.is_empty() { &examiner.api.namespace } else { examiner.namespace };
     let send = async {
         let absent = || ApiError { code: None, message: "Cluster API is not installed".to_owned() };
         let api_version =
@@ -45,7 +46,7 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
     let (severity, message) = match send.await.map(|reply| (reply.status().message.unwrap_or_default(), reply)) {
         Ok((said, _)) if said.contains(&tag) => return,
         Ok((_, reply))
-            if examiner.policy.level(rule) == Level::Warn && reply.warnings.iter().any(|said| said.contains(&tag)) =>
+            if policy.level(rule) == Level::Warn && reply.warnings.iter().any(|said| said.contains(&tag)) =>
         {
             return;
         }

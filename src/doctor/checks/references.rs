@@ -44,7 +44,7 @@ async fn examine_one(examiner: &mut Examiner<'_>, object: &Object) {
                 "missing-bootstrap-config",
                 "so Cluster API no longer reconciles it. Restore that, or replace this",
             )
-        } else if examiner.policy.level(MISSING_REFERENCE) != Level::Off {
+        } else if examiner.policy.for_object(object).level(MISSING_REFERENCE) != Level::Off {
             (Severity::Warning, MISSING_REFERENCE, "so what needs it waits")
         } else {
             continue;
@@ -62,7 +62,7 @@ async fn examine_one(examiner: &mut Examiner<'_>, object: &Object) {
 pub async fn details(examiner: &mut Examiner<'_>, object: &Object, is_wanted: impl Fn(&Named) -> bool) -> Vec<Node> {
     let mut details = Vec::new();
     for named in named_by(object).iter().filter(|named| is_wanted(named)) {
-        if examiner.policy.level(MISSING_REFERENCE) != Level::Off {
+        if examiner.policy.for_object(object).level(MISSING_REFERENCE) != Level::Off {
             let text = examiner.references.miss(&examiner.snapshot, named).await;
             details.extend(text.map(|text| format!("{}: {text} [capi-guard/{MISSING_REFERENCE}]", named.field).into()));
         }

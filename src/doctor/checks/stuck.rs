@@ -16,7 +16,7 @@ use crate::internal::facts::Query;
 use crate::internal::kinds::{self, Role, kinds_where};
 use crate::internal::object::kind::CAPI_GROUP;
 use crate::internal::object::{Json, Kind, Object, marks, path};
-use crate::internal::rule_id::REQUIRED_ANNOTATION;
+use crate::internal::rule_id::{REQUIRED_ANNOTATION, REQUIRED_LABEL};
 use crate::internal::text::quoted;
 
 /// A teardown with no visible obstacle counts as stuck after this long.
@@ -187,7 +187,7 @@ async fn missing_annotations(examiner: &Examiner<'_>, object: &Object) -> Vec<Ob
     live.json.set_field(path!(metadata.deletionTimestamp), Json::Null);
     let mut found = Vec::new();
     for action in [Action::Create(&live), Action::Delete(&live, Cascade::Background)] {
-        for line in examiner.refusals(action, &[REQUIRED_ANNOTATION]).await {
+        for line in examiner.refusals(action, &[REQUIRED_ANNOTATION, REQUIRED_LABEL]).await {
             // No operator waits for a value that the guard would have made up.
             if let Some(entry) =
                 examiner.policy.required_at(line.field.as_ref(), &live).filter(|entry| !entry.default.any())

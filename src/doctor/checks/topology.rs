@@ -16,7 +16,8 @@ pub async fn examine(examiner: &mut Examiner<'_>) {
     for cluster in examiner.all(kinds::CLUSTER.kind).await.iter().filter(|cluster| cluster.class_name().is_some()) {
         let change =
             Change { action: Action::Create(cluster), user: UNKNOWN_USER, dry_run: true, time: Timestamp::now() };
-        let find = |facts: &_| topology_lock::pending_breaches(&Case::new(change, examiner.policy, facts), cluster);
+        let policy = examiner.policy.for_object(cluster);
+        let find = |facts: &_| topology_lock::pending_breaches(&Case::new(change, &policy, facts), cluster);
         // What cannot be rendered is no fault of the cluster's.
         let mut breaches = lookup::resolve(&examiner.snapshot, LOOKUP_TIMEOUT, find).await.unwrap_or_default();
         breaches.retain(|breach| breach.weight != Weight::Advice);

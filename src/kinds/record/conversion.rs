@@ -1,5 +1,6 @@
 //! How a kind's fields differ between v1beta1 and v1beta2.
 
+use super::Record;
 use crate::internal::object::{Json, Object, Path, marks};
 
 pub enum Converted {
@@ -11,6 +12,20 @@ pub enum Converted {
     Moved(&'static Path, &'static Path),
     /// The same, but the value has another form there, such as seconds for a duration.
     Reshaped(&'static Path, &'static Path),
+}
+
+impl Record {
+    /// The field, and where the other version has it or a part of it.
+    pub fn spellings(&self, field: &Path) -> Vec<Path> {
+        let mut spellings = vec![field.clone()];
+        for converted in self.conversion.iter().copied().flatten() {
+            if let Converted::Moved(old, new) | Converted::Reshaped(old, new) = *converted {
+                let others = [field.moved(old, new), field.moved(new, old)].into_iter().flatten();
+                spellings.extend(others.filter(|other| !other.starts_with(field)).collect::<Vec<_>>());
+            }
+        }
+        spellings
+    }
 }
 
 impl Object {

@@ -1,15 +1,17 @@
+//! `required-annotation` and `required-label`.
+
 use std::borrow::Cow;
 
 use super::{Case, Rule};
 use crate::internal::change::{Action, Operation};
 use crate::internal::facts::{Asked, Query, Unknown};
 use crate::internal::finding::{Finding, Report, Weight};
-use crate::internal::object::{Object, Path};
-use crate::internal::policy::{Before, RequiredAnnotation};
-use crate::internal::text::{one_line, quoted};
+use crate::internal::object::Object;
+use crate::internal::policy::{Before, Level, Place, RequiredAnnotation};
+use crate::internal::text::{quoted, sentence};
 use crate::internal::{kinds, rule_id};
 
-pub static RULE: Rule = Rule {
+pub static ANNOTATIONS: Rule = Rule {
     id: rule_id::REQUIRED_ANNOTATION,
     summary: "Fills in or demands the annotations that the policy requires.",
     doc: "\
@@ -26,34 +28,49 @@ annotation of that key, or else from the user's name.",
         (Operation::Delete, kinds::GUARDED),
     ],
     reads: &[kinds::NAMESPACE.kind],
-    repair: Some(fill),
-    state: Some(judge_state),
-    change: Some(judge_delete),
+    repair: Some(|case, draft, report| fill(Place::Annotations, case, draft, report)),
+    state: Some(|case, object, report| judge_state(Place::Annotations, case, object, report)),
+    change: Some(|case, report| judge_delete(Place::Annotations, case, report)),
     binds_externally_managed: true,
     left_to_validate: true,
     ..Rule::BASE
 };
 
-fn fill(case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
-    let mut waiting: Vec<_> = case.policy.annotations.iter().filter(|entry| entry.default.any()).collect();
-    // One filled value can meet another entry's condition, wherever that entry stands.
-    while let Some(next) = waiting.iter().position(|entry| entry.applies_to(draft) && is_missing(entry, draft)) {
+pub static LABELS: Rule = Rule {
+    id: rule_id::REQUIRED_LABEL,
+    summary: "Fills in or demands the labels that the policy requires.",
+    doc: "\
+It does for the policy's `labels` what `required-annotation` does for its `annotations`. A default from the Namespace
+is that one's label of the same key. The built-in policy requires no label.",
+    repair: Some(|case, draft, report| fill(Place::Labels, case, draft, report)),
+    state: Some(|case, object, report| judge_state(Place::Labels, case, object, report)),
+    change: Some(|case, report| judge_delete(Place::Labels, case, report)),
+    ..ANNOTATIONS
+};
+
+fn fill(place: Place, case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
+    let is_filled = |entry: &RequiredAnnotation| entry.place == place || case.policy.level_at_deny(entry.place.rule()) == Level::Deny;
+    let mut waiting: Vec<_> = case.policy.required().filter(|entry| entry.default.any() && is_filled(entry)).collect();
+    // One filled value can meet another entry's condition, wherever that entry stands. So the other rule's are foreseen.
+    let mut foreseen = Object::clone(draft);
+    while let Some(next) = waiting.iter().position(|entry| entry.applies_to(&foreseen) && is_missing(entry, &foreseen)) {
         let entry = waiting.remove(next);
+        let report: Report<'_> = if entry.place == place { &mut *report } else { &mut drop };
         let (value, source) = match case.change.stored() {
             Some(old) => (entry.value_in(old), "the stored value"),
             None => default_of(case, entry, report)?,
         };
-        let field = Path::annotation(entry.key());
-        if !value.is_empty() && draft.to_mut().json.set_field(&field, value.into()) {
+        if !value.is_empty() && foreseen.json.set_field(&entry.field(), value.into()) && entry.place == place {
+            draft.to_mut().json.set_field(&entry.field(), value.into());
             let text = format!("is missing, so it is set to {}, {source}.", quoted(value));
-            report(Finding::at(field, text).with_weight(Weight::QuietRepair));
+            report(Finding::at(entry.field(), text).with_weight(Weight::QuietRepair));
         }
     }
     Ok(())
 }
 
 fn is_missing(entry: &RequiredAnnotation, object: &Object) -> bool {
-    let value = object.metadata("annotations").get(entry.key());
+    let value = object.metadata(entry.place.key()).get(entry.key());
     value.is_null() || value.as_text() == Some("")
 }
 
@@ -68,7 +85,7 @@ fn default_of<'a>(
             Ok(namespace) => from_namespace = namespace.map_or("", |namespace| entry.value_in(namespace)),
             Err(Unknown::Failed(cause)) => {
                 let text = format!("could not check the Namespace for a default: {cause}.");
-                report(Finding::at(Path::annotation(entry.key()), text).with_weight(Weight::Advice));
+                report(Finding::at(entry.field(), text).with_weight(Weight::Advice));
             }
             Err(pending) => return Err(pending),
         }
@@ -82,17 +99,17 @@ fn default_of<'a>(
     Ok(sources.into_iter().find(|(value, _)| !value.is_empty()).unwrap_or_default())
 }
 
-fn judge_state(case: &Case<'_>, object: &Object, report: Report<'_>) {
-    judge(case, object, Before::Create, report, |entry| {
+fn judge_state(place: Place, case: &Case<'_>, object: &Object, report: Report<'_>) {
+    judge(place, case, object, Before::Create, report, |entry| {
         let on_namespace = entry.default.from_namespace && case.change.stored().is_none();
         let hint = if on_namespace { " (with the mutating hook, the Namespace can supply it)" } else { "" };
-        format!("Add this line under metadata.annotations{hint}: {}", entry.line("VALUE"))
+        format!("Add this line under metadata.{}{hint}: {}", place.key(), entry.line("VALUE"))
     });
 }
 
-fn judge_delete(case: &Case<'_>, report: Report<'_>) -> Asked {
+fn judge_delete(place: Place, case: &Case<'_>, report: Report<'_>) -> Asked {
     if let Action::Delete(object, _) = case.change.action {
-        judge(case, object, Before::Delete, report, |entry| {
+        judge(place, case, object, Before::Delete, report, |entry| {
             format!("Set it before the delete: `{}`", entry.command(object))
         });
     }
@@ -100,13 +117,14 @@ fn judge_delete(case: &Case<'_>, report: Report<'_>) -> Asked {
 }
 
 fn judge(
+    place: Place,
     case: &Case<'_>,
     object: &Object,
     before: Before,
     report: Report<'_>,
     way_out: impl Fn(&RequiredAnnotation) -> String,
 ) {
-    for entry in case.policy.annotations.iter().filter(|entry| entry.before == before && entry.applies_to(object)) {
+    for entry in case.policy.required().filter(|entry| entry.place == place && entry.before == before && entry.applies_to(object)) {
         let value = entry.value_in(object);
         let problem = if value.is_empty() {
             let was = case.change.stored().map(|old| entry.value_in(old)).filter(|was| !was.is_empty());
@@ -121,14 +139,6 @@ fn judge(
         };
         let why = entry.why.as_deref().map(sentence).unwrap_or_default();
         let text = format!("{problem}. {why}{}.", way_out(entry));
-        report(Finding::at(Path::annotation(entry.key()), text).with_fingerprint(entry.key(), value));
-    }
-}
-
-fn sentence(why: &str) -> String {
-    match one_line(why) {
-        why if why.is_empty() => why,
-        why if why.ends_with(['.', '!', '?']) => why + " ",
-        why => why + ". ",
+        report(Finding::at(entry.field(), text).with_fingerprint(entry.key(), value));
     }
 }
