@@ -40,7 +40,8 @@ fn of_values(file: &Path) -> Result<Policy> {
         policy: Option<Policy>,
     }
     let name = printable(&file.display().to_string());
-    let text = File::open(file).and_then(|file| files::read_text(file, LIMIT_MIB)).context(format!("cannot read {name}"))?;
+    let text =
+        File::open(file).and_then(|file| files::read_text(file, LIMIT_MIB)).context(format!("cannot read {name}"))?;
     let values = yaml::parse_only::<Values>(&text).context(name)?;
     Ok(values.and_then(|values| values.policy).unwrap_or_else(Policy::built_in))
 }

@@ -45,7 +45,6 @@ impl Common {
     pub fn policy(&self) -> Result<Policy> {
         Ok(Policy::load(self.policy.as_deref())?)
     }
-
 }
 
 impl Connection {

@@ -44,7 +44,10 @@ pub const CHECKS: &[(&str, &str)] = &[
     ),
     ("unlisted-provider", "A provider's service account that is not exempt."),
     ("policy", "An object that the policy would refuse today."),
-    ("idle-policy", "A part of the policy that does nothing, such as a lock on a field that the CRD lacks. It is a warning."),
+    (
+        "idle-policy",
+        "A part of the policy that does nothing, such as a lock on a field that the CRD lacks. It is a warning.",
+    ),
     ("name-clash", "Another CRD that answers to `clusters`, and which one kubectl picks."),
     ("unreadable", "What you may not read. The rest is still reported."),
 ];

@@ -74,7 +74,8 @@ impl Examiner<'_> {
         for entries in entries.chunk_by(|a, b| a.place == b.place) {
             let mut command = entries.first().map(|first| object.kubectl(first.place.verb())).unwrap_or_default();
             for entry in entries {
-                command += &format!(" {}", shell_word(&format!("{}={}", entry.key(), self.value_for(entry, object).await)));
+                command +=
+                    &format!(" {}", shell_word(&format!("{}={}", entry.key(), self.value_for(entry, object).await)));
             }
             commands.push(command);
         }

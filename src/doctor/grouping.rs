@@ -36,9 +36,11 @@ pub fn command(group: &[&Diagnosis], census: &Census) -> Option<String> {
     for finding in group {
         let object = finding.object.as_ref()?;
         let name = shell_word(&object.name);
-        let namespace = if object.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&object.namespace)) };
+        let namespace =
+            if object.namespace.is_empty() { String::new() } else { format!(" -n {}", shell_word(&object.namespace)) };
         for command in finding.next.split(" && kubectl ") {
-            let (verb, arguments) = command.trim_start_matches("kubectl ").split_once(&format!(" {word} {name}{namespace}"))?;
+            let (verb, arguments) =
+                command.trim_start_matches("kubectl ").split_once(&format!(" {word} {name}{namespace}"))?;
             targets.entry((verb, arguments)).or_default().entry(namespace.clone()).or_default().push(name.clone());
         }
     }
@@ -46,9 +48,16 @@ pub fn command(group: &[&Diagnosis], census: &Census) -> Option<String> {
     for ((verb, arguments), names) in targets {
         // kubectl's other verbs take no --all.
         let takes_all = verb.starts_with("annotate") || verb.starts_with("label");
-        match census.get(resource).filter(|(count, _)| takes_all && *count == names.values().map(Vec::len).sum::<usize>()) {
+        match census
+            .get(resource)
+            .filter(|(count, _)| takes_all && *count == names.values().map(Vec::len).sum::<usize>())
+        {
             Some((_, scope)) => commands.push(format!("kubectl {verb} {word} --all {scope}{arguments}")),
-            None => commands.extend(names.iter().map(|(namespace, names)| format!("kubectl {verb} {word} {}{namespace}{arguments}", names.join(" ")))),
+            None => {
+                commands.extend(names.iter().map(|(namespace, names)| {
+                    format!("kubectl {verb} {word} {}{namespace}{arguments}", names.join(" "))
+                }))
+            }
         }
     }
     Some(commands.join(" && "))

@@ -67,7 +67,8 @@ fn bare_key(text: &str) -> ParsedStep<'_> {
 
 /// What stands in quotes before a closing bracket, and what follows. `None` if no quote opens.
 fn quoted(text: &str) -> Option<Result<(&str, &str), PathError>> {
-    let (inside, close) = [('"', "\"]"), ('\'', "']")].into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close)))?;
+    let (inside, close) =
+        [('"', "\"]"), ('\'', "']")].into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close)))?;
     let parts = inside.split_once(close).filter(|(key, _)| !key.is_empty());
     Some(parts.ok_or_else(|| expected("a key, a closing quote and a bracket", inside)))
 }

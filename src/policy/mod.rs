@@ -112,7 +112,9 @@ pub struct Policy {
 }
 
 impl From<Written> for Policy {
-    fn from(Written { mode, rules, scopes, annotations, labels, immutable, protect, controllers, .. }: Written) -> Self {
+    fn from(
+        Written { mode, rules, scopes, annotations, labels, immutable, protect, controllers, .. }: Written,
+    ) -> Self {
         Self {
             mode,
             rules,

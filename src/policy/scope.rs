@@ -26,7 +26,9 @@ impl<'de> Deserialize<'de> for Scope {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let scope = Self::deserialize(input)?;
         match scope.namespaces.impossible() {
-            Some(pattern) => Err(Error::custom(format_args!("{} is no namespace, like billing or prod-*", quoted(pattern)))),
+            Some(pattern) => {
+                Err(Error::custom(format_args!("{} is no namespace, like billing or prod-*", quoted(pattern))))
+            }
             None if scope.namespaces.0.is_empty() => Err(Error::custom("the scope has no namespace; list one, or '*'")),
             None => Ok(scope),
         }

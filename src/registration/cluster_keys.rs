@@ -34,13 +34,19 @@ pub fn objects(policy: &Policy, version: &str) -> Vec<Value> {
         scoped.iter().any(|scope| scope.1 != level).then(|| json!({"name": "in-scope", "expression": expression}))
     };
     let warns_in_a_scope = level == Level::Deny && scoped.iter().any(|scope| scope.1 == Level::Warn);
-    let wanted = [(level != Level::Off).then_some((NAME, level)), warns_in_a_scope.then_some((WARNING_NAME, Level::Warn))];
-    wanted.into_iter().flatten().flat_map(|(name, level)| pair(policy, version, name, level, condition(level))).collect()
+    let wanted =
+        [(level != Level::Off).then_some((NAME, level)), warns_in_a_scope.then_some((WARNING_NAME, Level::Warn))];
+    wanted
+        .into_iter()
+        .flatten()
+        .flat_map(|(name, level)| pair(policy, version, name, level, condition(level)))
+        .collect()
 }
 
 fn pair(policy: &Policy, version: &str, name: &str, level: Level, condition: Option<Value>) -> [Value; 2] {
     let action = if level == Level::Deny { "Deny" } else { "Warn" };
-    let conditions = [json!({"name": "named-like-a-key", "expression": IS_NAMED_LIKE_A_KEY})].into_iter().chain(condition);
+    let conditions =
+        [json!({"name": "named-like-a-key", "expression": IS_NAMED_LIKE_A_KEY})].into_iter().chain(condition);
     let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
     let secrets = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["secrets"], "scope": "Namespaced"});
     let spec = json!({

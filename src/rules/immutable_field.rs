@@ -46,7 +46,8 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
         for field in lock.fields().iter().filter(|field| is_set(field, old)) {
             diff::changed_leaves(field, &old.json, &new.json, &mut |path, was, now| {
                 if !cidr::are_equal(was, now) {
-                    let text = format!("{}: this cluster's policy locks it once set. {why}Set it back.", cannot_be(was, now));
+                    let text =
+                        format!("{}: this cluster's policy locks it once set. {why}Set it back.", cannot_be(was, now));
                     report(Finding::at(path, text));
                 }
             });
@@ -58,7 +59,8 @@ fn judge(case: &Case<'_>, report: Report<'_>) -> Asked {
 /// A variable's value is any JSON, so `false` and 0 are values there.
 fn is_set(field: &Path, stored: &Object) -> bool {
     let is_of_a_variable = matches!(field.steps(), [.., list, _, value] if *list == Step::key("variables") && *value == Step::key("value"));
-    diff::is_set(field, &stored.json) || (is_of_a_variable && matches!(stored.field(field), Json::Bool(_) | Json::Number(_)))
+    diff::is_set(field, &stored.json)
+        || (is_of_a_variable && matches!(stored.field(field), Json::Bool(_) | Json::Number(_)))
 }
 
 fn judge_block(facts: &Facts, block: &Block, locks: &[Lock], [old, new]: [&Object; 2], report: Report<'_>) -> Asked {

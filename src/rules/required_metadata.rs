@@ -49,11 +49,14 @@ is that one's label of the same key. The built-in policy requires no label.",
 };
 
 fn fill(place: Place, case: &Case<'_>, draft: &mut Cow<'_, Object>, report: Report<'_>) -> Asked {
-    let is_filled = |entry: &RequiredAnnotation| entry.place == place || case.policy.level_at_deny(entry.place.rule()) == Level::Deny;
+    let is_filled = |entry: &RequiredAnnotation| {
+        entry.place == place || case.policy.level_at_deny(entry.place.rule()) == Level::Deny
+    };
     let mut waiting: Vec<_> = case.policy.required().filter(|entry| entry.default.any() && is_filled(entry)).collect();
     // One filled value can meet another entry's condition, wherever that entry stands. So the other rule's are foreseen.
     let mut foreseen = Object::clone(draft);
-    while let Some(next) = waiting.iter().position(|entry| entry.applies_to(&foreseen) && is_missing(entry, &foreseen)) {
+    while let Some(next) = waiting.iter().position(|entry| entry.applies_to(&foreseen) && is_missing(entry, &foreseen))
+    {
         let entry = waiting.remove(next);
         let report: Report<'_> = if entry.place == place { &mut *report } else { &mut drop };
         let (value, source) = match case.change.stored() {
@@ -124,7 +127,11 @@ fn judge(
     report: Report<'_>,
     way_out: impl Fn(&RequiredAnnotation) -> String,
 ) {
-    for entry in case.policy.required().filter(|entry| entry.place == place && entry.before == before && entry.applies_to(object)) {
+    for entry in case
+        .policy
+        .required()
+        .filter(|entry| entry.place == place && entry.before == before && entry.applies_to(object))
+    {
         let value = entry.value_in(object);
         let problem = if value.is_empty() {
             let was = case.change.stored().map(|old| entry.value_in(old)).filter(|was| !was.is_empty());

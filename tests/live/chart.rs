@@ -129,7 +129,9 @@ fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
 fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
     let policies_in = |output: Output| {
         let objects: Vec<Value> = serde_saphyr::from_multiple(&output.ok().stdout).unwrap();
-        Vec::from_iter(objects.into_iter().filter(|object| object["kind"].as_str().unwrap().contains("AdmissionPolicy")))
+        Vec::from_iter(
+            objects.into_iter().filter(|object| object["kind"].as_str().unwrap().contains("AdmissionPolicy")),
+        )
     };
     for (policy, served, version, count) in [
         (json!({}), &[HAS_V1BETA1, HAS_V1BETA2][..], "v1beta2", 2),
@@ -170,7 +172,8 @@ fn the_released_values_render_as_todays_defaults() {
     shell.args(["-c", script]).arg(chart.path()).current_dir(repo("")).env("KUBECONFIG", "no-kubeconfig");
     assert_eq!(Output::of(&mut shell, "").ok().stdout, expected);
     for name in ["default", "example", "manual"] {
-        template("guard", &json!({"policy": yaml(&testbed::read(&format!("tests/released/{name}-policy.yaml")))}), &[]).ok();
+        template("guard", &json!({"policy": yaml(&testbed::read(&format!("tests/released/{name}-policy.yaml")))}), &[])
+            .ok();
     }
 }
 
@@ -200,8 +203,16 @@ fn each_platform_value_reaches_its_place() {
         ("Deployment", format!("{pod}/hostNetwork"), json!(true)),
         ("Deployment", format!("{pod}/containers/0/args/1"), json!("--listen=0.0.0.0:10260")),
         ("Deployment", format!("{pod}/containers/0/args/2"), json!("--ops-listen=0.0.0.0:10261")),
-        ("Deployment", format!("{pod}/containers/0/ports"), yaml("[{name: webhook, containerPort: 10260}, {name: ops, containerPort: 10261}]")),
-        ("Deployment", "/spec/template/metadata/labels".into(), yaml("{team: platform, app.kubernetes.io/name: capi-guard}")),
+        (
+            "Deployment",
+            format!("{pod}/containers/0/ports"),
+            yaml("[{name: webhook, containerPort: 10260}, {name: ops, containerPort: 10261}]"),
+        ),
+        (
+            "Deployment",
+            "/spec/template/metadata/labels".into(),
+            yaml("{team: platform, app.kubernetes.io/name: capi-guard}"),
+        ),
         ("ServiceAccount", "/metadata/annotations/a".into(), json!("b")),
         ("MutatingWebhookConfiguration", "/webhooks/0/timeoutSeconds".into(), json!(4)),
     ] {

@@ -133,15 +133,20 @@ fn scopes_relax_the_keys_and_the_hooks_alike() {
     for namespace in ["lab-ready", "lab-1", "a-free", "other"] {
         let region = format!("{namespace}-1");
         cluster.sh(&format!("kubectl create namespace {namespace}")).ok();
-        cluster.sh(&format!("sed s/us-east-1/{region}/ examples/cluster.yaml | kubectl apply -n {namespace} -f -")).quiet();
+        cluster
+            .sh(&format!("sed s/us-east-1/{region}/ examples/cluster.yaml | kubectl apply -n {namespace} -f -"))
+            .quiet();
         testbed::stand_in::StandIn::new(&cluster, namespace).provision();
     }
     let delete = |namespace| cluster.sh(&format!("kubectl delete secret demo-ca --dry-run=server -n {namespace}"));
-    eventually("both policies are in force", || delete("other").code == 1 && delete("lab-1").text().contains("Warning"));
+    eventually("both policies are in force", || {
+        delete("other").code == 1 && delete("lab-1").text().contains("Warning")
+    });
     delete("lab-ready").refused("cluster-keys", "Secret lab-ready/demo-ca");
     delete("lab-1").ok().says("[capi-guard/cluster-keys]");
     delete("a-free").quiet();
-    let edit = |namespace| cluster.sh(&format!("kubectl apply --dry-run=server -n {namespace} -f examples/cluster.yaml"));
+    let edit =
+        |namespace| cluster.sh(&format!("kubectl apply --dry-run=server -n {namespace} -f examples/cluster.yaml"));
     edit("lab-1").ok().says("spec.region: (would be refused)");
     edit("a-free").refused("immutable-field", "spec.region");
 

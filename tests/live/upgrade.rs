@@ -64,7 +64,9 @@ fn no_write_fails_while_old_pods_meet_new_hooks() {
     let released = PathBuf::from(std::env::var_os("CAPI_GUARD_RELEASED").expect("scripts/released prints its folder"));
     let (cluster, ca, old_chart) = (start(Crds::Own), Ca::default(), released.join("manifests/chart"));
     cluster.write("ca.pem", &ca.pem());
-    cluster.sh("kubectl create namespace one; kubectl create namespace two; kubectl apply -f manifests/namespace.yaml").ok();
+    cluster
+        .sh("kubectl create namespace one; kubectl create namespace two; kubectl apply -f manifests/namespace.yaml")
+        .ok();
     let install = "install --set tls.secretName=own --set-file tls.caBundle=ca.pem";
     helm(&cluster, install, old_chart.to_str().unwrap(), free_port());
 
@@ -80,7 +82,9 @@ fn no_write_fails_while_old_pods_meet_new_hooks() {
     let mut replicas = [(); 2].map(|()| Guard::start(&image, setup.clone()));
     let balancer = Balancer::start(&replicas);
     helm(&cluster, "upgrade --reuse-values", old_chart.to_str().unwrap(), balancer.port);
-    eventually("the old release answers", || cluster.sh("kubectl apply --dry-run=server -f examples/cluster.yaml").code == 0);
+    eventually("the old release answers", || {
+        cluster.sh("kubectl apply --dry-run=server -f examples/cluster.yaml").code == 0
+    });
 
     let rounds = AtomicUsize::new(0);
     let some_more = || {
@@ -90,7 +94,8 @@ fn no_write_fails_while_old_pods_meet_new_hooks() {
     let upgrade = || {
         some_more();
         helm(&cluster, "upgrade --reuse-values", "manifests/chart", balancer.port);
-        let of_new_hooks = r#"reviews_total{hook="mutate",kind="AWSManagedControlPlane",operation="create",decision="admitted"}"#;
+        let of_new_hooks =
+            r#"reviews_total{hook="mutate",kind="AWSManagedControlPlane",operation="create",decision="admitted"}"#;
         eventually("an old Pod meets a new hook", || replicas.iter().any(|old| old.metric(of_new_hooks).is_some()));
         some_more();
         fs::remove_file(&image).and_then(|()| symlink(binary(), &image)).unwrap();

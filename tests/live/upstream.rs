@@ -123,7 +123,8 @@ fn a_lock_on_a_field_that_the_crd_lacks_is_named_with_the_nearest() {
         policy(&[("AWSCluster", wrong)]);
         cluster.sh("capi-guard check-policy --live policy.yaml").exits(1).says(&format!("did you mean {meant}?"));
     }
-    let (guard, said) = (cluster.guard(&policy(&[("AWSCluster", "spec.netwrok.vpc.id")])), "did you mean spec.network.vpc.id?");
+    let (guard, said) =
+        (cluster.guard(&policy(&[("AWSCluster", "spec.netwrok.vpc.id")])), "did you mean spec.network.vpc.id?");
     guard.log_with(said);
     for command in ["doctor", "check --live -f examples/cluster.yaml"] {
         cluster.sh(&format!("capi-guard {command} --policy policy.yaml")).ok().says(said);

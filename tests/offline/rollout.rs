@@ -18,7 +18,9 @@ fn the_first_scope_that_matches_counts_and_can_only_relax() {
       - {namespaces: [prod-ready]}
       - {namespaces: [prod-*, billing], mode: warn}
       - {namespaces: ['*-lab'], rules: {immutable-field: off}}";
-    let moved = |namespace, policy| edit(&placed(&object("aws-cluster"), namespace), "spec: {region: other}").under(policy).send();
+    let moved = |namespace, policy| {
+        edit(&placed(&object("aws-cluster"), namespace), "spec: {region: other}").under(policy).send()
+    };
     for namespace in ["prod-ready", "production", "billing2", "lab"] {
         moved(namespace, policy).refused(LOCK, "spec.region");
     }
@@ -27,7 +29,8 @@ fn the_first_scope_that_matches_counts_and_can_only_relax() {
     }
     moved("a-lab", policy).admitted();
     for relaxed in ["mode: warn", "rules: {immutable-field: warn}"] {
-        let stricter = format!("{relaxed}\nscopes: [{{namespaces: ['*'], mode: deny, rules: {{immutable-field: deny}}}}]");
+        let stricter =
+            format!("{relaxed}\nscopes: [{{namespaces: ['*'], mode: deny, rules: {{immutable-field: deny}}}}]");
         edit(&object("aws-cluster"), "spec: {region: other}").under(&stricter).send().warned(LOCK, "spec.region");
     }
 }
@@ -53,16 +56,23 @@ fn a_star_works_in_a_condition() {
 
 #[test]
 fn a_label_is_demanded_kept_and_filled_like_an_annotation() {
-    let (cluster, demanded) = (object("cluster"), "labels: [{key: env, oneOf: [dev, prod], why: Protection is chosen by it}]");
+    let (cluster, demanded) =
+        (object("cluster"), "labels: [{key: env, oneOf: [dev, prod], why: Protection is chosen by it}]");
     let labelled = cluster.labelled("env", "dev");
     for wrong in [cluster.annotated("env", "dev"), cluster.labelled("env", "test")] {
-        create(&wrong).under(demanded).send().refused("required-label", ENV).says("by it. Add this line under metadata.labels");
+        create(&wrong)
+            .under(demanded)
+            .send()
+            .refused("required-label", ENV)
+            .says("by it. Add this line under metadata.labels");
         edit(&wrong, "spec: {paused: true}").under(demanded).send().admitted();
     }
     create(&labelled).under(demanded).send().admitted();
     edit(&labelled, "metadata: {labels: null}").under(demanded).send().refused("required-label", ENV);
     let answer = delete(&cluster).under("labels: [{key: env, before: delete}]").send();
-    answer.refused("required-label", ENV).says("kubectl label --overwrite clusters.cluster.x-k8s.io shop -n team env=VALUE");
+    answer
+        .refused("required-label", ENV)
+        .says("kubectl label --overwrite clusters.cluster.x-k8s.io shop -n team env=VALUE");
 
     let filled = "labels: [{key: env, default: {fromNamespace: true, value: dev}}]";
     let namespace = object("namespace").labelled("env", "prod").annotated("env", "other");
@@ -77,7 +87,10 @@ fn a_filled_label_and_a_filled_annotation_meet_each_others_conditions() {
 labels: [{key: a, default: {value: one}}, {key: c, when: {annotations: {b: []}}, default: {value: three}}]
 annotations: [{key: b, when: {labels: {a: []}}, default: {value: two}}]";
     let cluster = object("cluster");
-    create(&cluster).under(policy).send().stores(&cluster.labelled("a", "one").annotated("b", "two").labelled("c", "three"));
+    create(&cluster)
+        .under(policy)
+        .send()
+        .stores(&cluster.labelled("a", "one").annotated("b", "two").labelled("c", "three"));
 }
 
 fn with_topology(topology: &str) -> Value {
@@ -87,14 +100,20 @@ fn with_topology(topology: &str) -> Value {
 #[test]
 fn a_lock_picks_an_item_by_its_key_and_says_why() {
     let field = "spec.topology.variables[name=tier].value";
-    let policy = format!("rules: {{topology-lock: off}}\nimmutable: [{{kind: Cluster, path: '{field}', why: Billing depends on it}}]");
+    let policy = format!(
+        "rules: {{topology-lock: off}}\nimmutable: [{{kind: Cluster, path: '{field}', why: Billing depends on it}}]"
+    );
     let answer = |old: &str, new: &str| {
-        edit(&with_topology(&format!("{{variables: {old}}}")), &format!("spec: {{topology: {{variables: {new}}}}}")).under(&policy).send()
+        edit(&with_topology(&format!("{{variables: {old}}}")), &format!("spec: {{topology: {{variables: {new}}}}}"))
+            .under(&policy)
+            .send()
     };
     let gold = "[{name: tier, value: gold}, {name: size, value: 1}]";
     answer(gold, "[{name: size, value: 2}, {name: tier, value: gold}]").admitted();
     answer("[{name: size, value: 1}]", gold).admitted();
-    answer(gold, "[{name: tier, value: tin}]").refused(LOCK, field).says("once set. Billing depends on it. Set it back.");
+    answer(gold, "[{name: tier, value: tin}]")
+        .refused(LOCK, field)
+        .says("once set. Billing depends on it. Set it back.");
     answer(gold, "[{name: size, value: gold}]").refused(LOCK, field);
     answer("[{name: tier, value: false}]", "[{name: tier, value: true}]").refused(LOCK, field);
 }
@@ -104,7 +123,10 @@ fn a_lock_holds_in_both_api_versions() {
     let pool = |fields: &str| format!("{{workers: {{machineDeployments: [{{name: web, {fields}}}]}}}}");
     let web = "spec.topology.workers.machineDeployments[name=web]";
     for spellings in [
-        [("spec.topology.class".to_owned(), "{class: X}".to_owned()), ("spec.topology.classRef.name".into(), "{classRef: {name: X}}".into())],
+        [
+            ("spec.topology.class".to_owned(), "{class: X}".to_owned()),
+            ("spec.topology.classRef.name".into(), "{classRef: {name: X}}".into()),
+        ],
         [
             (format!("{web}.strategy.type"), pool("strategy: {type: X}")),
             (format!("{web}.rollout.strategy.type"), pool("rollout: {strategy: {type: X}}")),
@@ -115,12 +137,19 @@ fn a_lock_holds_in_both_api_versions() {
         for (locked, _) in &spellings {
             let policy = format!("rules: {{topology-lock: off}}\nimmutable: [{{kind: Cluster, path: '{locked}'}}]");
             for index in [0, 1] {
-                let (request, field) = (crate::admission::update(&in_version(index, "a"), &in_version(index, "b")), &spellings[index].0);
+                let (request, field) =
+                    (crate::admission::update(&in_version(index, "a"), &in_version(index, "b")), &spellings[index].0);
                 request.under(&policy).send().refused(LOCK, field);
                 // In `check` the two sides can differ in their version.
                 let old = documents(&[&in_version(1 - index, "a")]);
                 let files = [("old.yaml", old.as_bytes()), ("policy.yaml", policy.as_bytes())];
-                let check = |value| run("check -f - --against old.yaml --policy policy.yaml", &files, &documents(&[&in_version(index, value)]));
+                let check = |value| {
+                    run(
+                        "check -f - --against old.yaml --policy policy.yaml",
+                        &files,
+                        &documents(&[&in_version(index, value)]),
+                    )
+                };
                 check("a").quiet();
                 check("b").refused(LOCK, field);
             }
@@ -133,7 +162,10 @@ fn check_policy_names_a_mistake_or_a_part_that_does_nothing() {
     let check = |flags, text: &str| run(&format!("check-policy p.yaml {flags}"), &[("p.yaml", text.as_bytes())], "");
     check("", &read("examples/policy.yaml")).ok().says("loads, with 0 warnings");
     check("--values", &read("manifests/chart/values.yaml")).ok();
-    check("--values", "replicas: 3\npolicy:\n  labels: [{key: a, pattern: '('}]").exits(2).says("line 3").says("unclosed group");
+    check("--values", "replicas: 3\npolicy:\n  labels: [{key: a, pattern: '('}]")
+        .exits(2)
+        .says("line 3")
+        .says("unclosed group");
     for (policy, code, said) in [
         ("scopes: [{namespaces: [Prod]}]", 2, "is no namespace"),
         ("scopes: [{namespaces: [], mode: warn}]", 2, "has no namespace"),
@@ -155,12 +187,20 @@ fn the_released_policies_open_whole() {
     assert_eq!(format!("{:?}", open("default")), format!("{:?}", Policy::built_in()));
     let cluster = object("cluster").labelled("env", "prod");
     let example = read("tests/released/example-policy.yaml");
-    create(&cluster).under(&example).send().refused("required-annotation", r#"metadata.annotations["example.com/cost-center"]"#);
+    create(&cluster)
+        .under(&example)
+        .send()
+        .refused("required-annotation", r#"metadata.annotations["example.com/cost-center"]"#);
     delete(&cluster).under(&example).send().refused("protected", "");
 
     let manual = open("manual");
-    assert_eq!((manual.level("name-collision"), manual.annotations.len(), manual.controllers.len()), (Level::Warn, 2, 1));
-    assert!(manual.protect.covers(&object("cluster").labelled("example.com/keep", "")) && manual.protect.crds().count() == 1);
+    let marked = object("cluster").labelled("example.com/keep", "");
+    let marked = capi_guard::object::Object::new(serde_json::from_value(marked).unwrap());
+    assert_eq!(
+        (manual.level("name-collision"), manual.annotations.len(), manual.controllers.len()),
+        (Level::Warn, 2, 1)
+    );
+    assert!(manual.protect.covers(&marked) && manual.protect.crds().count() == 1);
     assert_eq!(manual.immutable.len(), 1);
     let tagged = object("aws-cluster").with("spec: {additionalTags: {example.com/cost-center: a}}");
     let answer = edit(&tagged, "spec: {additionalTags: null}").under(&read("tests/released/manual-policy.yaml")).send();

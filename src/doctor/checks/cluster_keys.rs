@@ -33,7 +33,8 @@ const COMPARED: [&Path; 14] = [
 pub async fn examine(examiner: &mut Examiner<'_>, register: &str) {
     let kinds = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]
         .map(|name| Kind::new("admissionregistration.k8s.io", name));
-    let places = Vec::from_iter([NAME, WARNING_NAME].into_iter().flat_map(|name| kinds.iter().map(move |kind| (kind, name))));
+    let places =
+        Vec::from_iter([NAME, WARNING_NAME].into_iter().flat_map(|name| kinds.iter().map(move |kind| (kind, name))));
     let mut actual = Vec::new();
     for &(kind, name) in &places {
         match examiner.api.list_at(&Query::named(kind, "", name), "v1").await {

@@ -55,5 +55,6 @@ fn concerns(rule: &Rule, object: &Object) -> bool {
     }
     // The topology controller made this one, and controllers need bring no annotations.
     let is_generated = object.role() != Role::Cluster && object.label(marks::TOPOLOGY_OWNED).is_some();
-    rule.state.is_some() && !([rule_id::REQUIRED_ANNOTATION, rule_id::REQUIRED_LABEL].contains(&rule.id) && is_generated)
+    rule.state.is_some()
+        && !([rule_id::REQUIRED_ANNOTATION, rule_id::REQUIRED_LABEL].contains(&rule.id) && is_generated)
 }
