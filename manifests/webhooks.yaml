@@ -85,6 +85,33 @@ webhooks:
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["awsmanagedmachinepools"],"scope":"Namespaced"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterroleidentities"],"scope":"Cluster"}
       - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsclusterstaticidentities"],"scope":"Cluster"}
+  - name: classes.capi-guard.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "capi-guard"
+        name: capi-guard
+        path: /validate
+        port: 443
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          !(request.userInfo.username in ["system:serviceaccount:kube-system:generic-garbage-collector","system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+      - name: not-a-controller
+        expression: >-
+          !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
+      - name: live
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp)
+      - name: spec-changed
+        expression: >-
+          object.?spec != oldObject.?spec
+    rules:
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["clusterclasses"],"scope":"Namespaced"}
   - name: cluster-deletes.capi-guard.dev
     admissionReviewVersions: [v1]
     clientConfig:
