@@ -11,6 +11,7 @@ use crate::run;
 
 const LOCK: &str = "immutable-field";
 const ENV: &str = "metadata.labels.env";
+const VPC: &str = "spec.network.vpc.id";
 
 #[test]
 fn the_first_scope_that_matches_counts_and_can_only_relax() {
@@ -19,19 +20,22 @@ fn the_first_scope_that_matches_counts_and_can_only_relax() {
       - {namespaces: [prod-*, billing], mode: warn}
       - {namespaces: ['*-lab'], rules: {immutable-field: off}}";
     let moved = |namespace, policy| {
-        edit(&placed(&object("aws-cluster"), namespace), "spec: {region: other}").under(policy).send()
+        edit(&placed(&object("aws-cluster"), namespace), "spec: {network: {vpc: {id: vpc-other}}}").under(policy).send()
     };
     for namespace in ["prod-ready", "production", "billing2", "lab"] {
-        moved(namespace, policy).refused(LOCK, "spec.region");
+        moved(namespace, policy).refused(LOCK, VPC);
     }
     for namespace in ["prod-a", "billing", "prod-lab"] {
-        moved(namespace, policy).warned(LOCK, "spec.region").says("(would be refused)");
+        moved(namespace, policy).warned(LOCK, VPC).says("(would be refused)");
     }
     moved("a-lab", policy).admitted();
     for relaxed in ["mode: warn", "rules: {immutable-field: warn}"] {
         let stricter =
             format!("{relaxed}\nscopes: [{{namespaces: ['*'], mode: deny, rules: {{immutable-field: deny}}}}]");
-        edit(&object("aws-cluster"), "spec: {region: other}").under(&stricter).send().warned(LOCK, "spec.region");
+        edit(&object("aws-cluster"), "spec: {network: {vpc: {id: vpc-other}}}")
+            .under(&stricter)
+            .send()
+            .warned(LOCK, VPC);
     }
 }
 
