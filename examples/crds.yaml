@@ -101,6 +101,7 @@ items:
                           x-kubernetes-list-type: map
                           x-kubernetes-list-map-keys: [id]
                           items: {<<: *open, required: [id], properties: {id: {type: string}}}
+                status: *open
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
     metadata: {name: awsmachinetemplates.infrastructure.cluster.x-k8s.io}

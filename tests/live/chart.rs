@@ -128,10 +128,11 @@ fn a_mistake_in_the_values_is_refused_and_clusterctl_is_not_invited() {
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
     let policies_in = |output: Output| {
-        let objects: Vec<Value> = serde_saphyr::from_multiple(&output.ok().stdout).unwrap();
-        Vec::from_iter(
-            objects.into_iter().filter(|object| object["kind"].as_str().unwrap().contains("AdmissionPolicy")),
-        )
+        let mut objects: Vec<Value> = serde_saphyr::from_multiple(&output.ok().stdout).unwrap();
+        objects.retain(|object| object["kind"].as_str().unwrap().contains("AdmissionPolicy"));
+        // As Helm orders them.
+        objects.sort_by_key(|object| object["kind"].to_string());
+        objects
     };
     for (policy, served, version, count) in [
         (json!({}), &[HAS_V1BETA1, HAS_V1BETA2][..], "v1beta2", 2),

@@ -98,7 +98,7 @@ fn a_reader_who_may_not_list_secrets_gets_a_warning_and_exits_with_0() {
     let role = "---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [
   {apiGroups: [''], resources: [namespaces, serviceaccounts], verbs: [list]},
-  {apiGroups: [apps, admissionregistration.k8s.io], resources: ['*'], verbs: [list]},
+  {apiGroups: [apps, admissionregistration.k8s.io, apiextensions.k8s.io], resources: ['*'], verbs: [list]},
   {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [create]}]}";
     cluster.apply(role).ok();
     cluster

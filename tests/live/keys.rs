@@ -110,7 +110,7 @@ fn doctor_says_when_it_is_missing_or_out_of_date() {
         .exits(1)
         .says("broken[cluster-keys]")
         .says("differs in spec.validationActions");
-    doctor("rules: {cluster-keys: off}").exits(1).says("broken[cluster-keys]").says("turns the rule off");
+    doctor("rules: {cluster-keys: off}").exits(1).says("broken[cluster-keys]").says("has no use for it");
 
     let unserved = r#"{"spec":{"paramKind":{"apiVersion":"cluster.x-k8s.io/v1alpha4"}}}"#;
     cluster
@@ -135,7 +135,7 @@ fn scopes_relax_the_keys_and_the_hooks_alike() {
         cluster.sh(&format!("kubectl create namespace {namespace}")).ok();
         cluster
             .sh(&format!("sed s/us-east-1/{region}/ examples/cluster.yaml | kubectl apply -n {namespace} -f -"))
-            .quiet();
+            .ok();
         testbed::stand_in::StandIn::new(&cluster, namespace).provision();
     }
     let delete = |namespace| cluster.sh(&format!("kubectl delete secret demo-ca --dry-run=server -n {namespace}"));

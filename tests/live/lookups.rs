@@ -19,7 +19,8 @@ fn deployment(name: &str, template: &str) -> Value {
     let reference =
         json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "AWSMachineTemplate", "name": template});
     let spec = json!({"clusterName": "shop", "template": {"spec": {"infrastructureRef": reference}}});
-    json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachineDeployment", "metadata": {"name": name}, "spec": spec})
+    let metadata = json!({"name": name, "namespace": "team"});
+    json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachineDeployment", "metadata": metadata, "spec": spec})
 }
 
 #[test]
