@@ -39,7 +39,7 @@ fn a_prune_of_many_templates_finds_the_users_on_the_last_page() {
                 let templates = "/apis/infrastructure.cluster.x-k8s.io/v1beta2/namespaces/fleet/awsmachinetemplates";
                 let reply = api.call("DELETE", &format!("{templates}/{name}"), &json!({}));
                 let is_refused = reply.code == 403 && reply.text.contains("[capi-guard/in-use]");
-                let names_its_user = reply.text.contains(&format!("MachineDeployment {name}"));
+                let names_its_user = reply.text.contains(&format!("MachineDeployment fleet/{name},"));
                 assert!(
                     if used.contains(name) { is_refused && names_its_user } else { reply.code == 200 },
                     "{reply:?}"
@@ -60,7 +60,7 @@ fn a_deeply_nested_object_blocks_no_neighbour_and_can_be_mended_and_deleted() {
     }
     let _guard = cluster.guard("");
     let kubectl = |arguments: &str| cluster.sh(&format!("kubectl -n deep {arguments}"));
-    kubectl("delete awsmachinetemplates used").refused("in-use", "MachineDeployment web");
+    kubectl("delete awsmachinetemplates used").refused("in-use", "MachineDeployment deep/web");
     kubectl("delete awsmachinetemplates unused").quiet();
     kubectl(r#"patch clusters.cluster.x-k8s.io shop --type merge -p '{"spec":{"extra":null}}'"#).quiet();
     kubectl("delete machinedeployments web").quiet();
