@@ -25,9 +25,9 @@ pub struct Splitter {
 #[derive(Default)]
 enum Place {
     #[default]
-    BeforeItems,
-    InItems,
-    AfterItems,
+    Head,
+    Items,
+    Tail,
 }
 
 /// What a page says of the next.
@@ -63,26 +63,26 @@ impl Splitter {
             match (&self.place, unread.first()) {
                 (_, None) => return Ok(None),
                 // A list's own metadata holds no list, so the first one is its items.
-                (Place::BeforeItems, Some(b'[')) => {
+                (Place::Head, Some(b'[')) => {
                     let key = self.surroundings.trim_ascii_end().strip_suffix(b":").unwrap_or_default();
                     key.trim_ascii_end().strip_suffix(br#""items""#).ok_or_else(no_list)?;
                     self.surroundings.push(b'[');
-                    self.place = Place::InItems;
+                    self.place = Place::Items;
                 }
-                (Place::InItems, Some(b']')) => {
+                (Place::Items, Some(b']')) => {
                     self.surroundings.push(b']');
-                    self.place = Place::AfterItems;
+                    self.place = Place::Tail;
                 }
-                (Place::InItems, Some(b',' | b' ' | b'\n' | b'\r' | b'\t')) => {}
+                (Place::Items, Some(b',' | b' ' | b'\n' | b'\r' | b'\t')) => {}
                 // Waiting for twice as much keeps the searches of a large item linear.
-                (Place::InItems, Some(b'{')) if unread.len() < 2 * self.searched => return Ok(None),
-                (Place::InItems, Some(b'{')) => {
+                (Place::Items, Some(b'{')) if unread.len() < 2 * self.searched => return Ok(None),
+                (Place::Items, Some(b'{')) => {
                     let length = scan::bracketed_length(unread, b'{', b'}');
                     self.searched = if length.is_some() { 0 } else { unread.len() };
                     self.read += length.unwrap_or_default();
                     return Ok(length.and_then(|length| unread.get(..length)));
                 }
-                (Place::InItems, Some(_)) => return Err(no_list()),
+                (Place::Items, Some(_)) => return Err(no_list()),
                 (_, Some(byte)) => self.surroundings.push(*byte),
             }
             self.read += 1;

@@ -15,7 +15,8 @@ type Findings = BTreeSet<(bool, String, String)>;
 fn of_check(report: &str) -> Findings {
     let report: Value = serde_json::from_str(report).unwrap();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let findings = report["findings"].as_array().unwrap().iter();
+    // The webhook does not have this rule.
+    let findings = report["findings"].as_array().unwrap().iter().filter(|found| found["rule"] != "missing-reference");
     findings.map(|finding| (finding["level"] != "warning", text(&finding["rule"]), text(&finding["field"]))).collect()
 }
 

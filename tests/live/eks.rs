@@ -88,5 +88,5 @@ fn doctor_names_hooks_from_before_these_kinds_and_what_passed_under_them() {
     let report = cluster.sh("capi-guard doctor").exits(1).says("is out of date").says("differs in rules");
     report
         .refused("invalid-value", "spec.scaling")
-        .says("AWSClusterRoleIdentity demo-eks does not allow the namespace");
+        .says("AWSClusterRoleIdentity demo-eks does not allow the cluster's namespace");
 }

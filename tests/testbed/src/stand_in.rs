@@ -91,7 +91,11 @@ impl StandIn {
             }
         }
         let authority = json!({"metadata": {"name": format!("{}-ca", name.as_str().unwrap())}});
-        self.client(KCP).call("POST", &format!("/api/v1/namespaces/{}/secrets", self.namespace), &authority).ok();
+        let secrets = format!("/api/v1/namespaces/{}/secrets", self.namespace);
+        // The control plane's controller keeps one that it finds.
+        if self.client(KCP).get(&format!("{secrets}/{}-ca", name.as_str().unwrap())).code == 404 {
+            self.client(KCP).call("POST", &secrets, &authority).ok();
+        }
         let endpoint = json!({"host": "demo-apiserver.elb.amazonaws.com", "port": 6443});
         self.patch(
             AWS_CLUSTERS,
