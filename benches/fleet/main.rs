@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use testbed::{CAPI, Cluster, Crds};
 
-use objects::{create, objects};
+use objects::{authority, create, objects};
 
 const SIZE: usize = 2000;
 
@@ -43,6 +43,7 @@ fn main() {
             let numbered = |index| objects(&format!("c{index:04}"), &format!("n{:03}", index / per_namespace));
             let (fleet, controller) = (Vec::from_iter((0..SIZE).map(numbered)), cluster.api(CAPI));
             create(&controller, &fleet);
+            create(&controller, &Vec::from_iter(fleet.iter().map(|objects| vec![authority(&objects[0])])));
             requests::time_requests(cluster, registration, &requests::probes(&controller, &fleet[SIZE - 1]));
             commands::time_commands(cluster, &fleet);
             if per_namespace == SIZE {

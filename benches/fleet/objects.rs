@@ -23,10 +23,17 @@ pub fn objects(name: &str, namespace: &str) -> Vec<Value> {
     objects.iter().map(|object| placed(object).labelled("cluster.x-k8s.io/cluster-name", name)).collect()
 }
 
+/// The Secret of a Cluster's CA.
+pub fn authority(cluster: &Value) -> Value {
+    let name = format!("{}-ca", cluster["metadata"]["name"].as_str().unwrap());
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": cluster["metadata"]["namespace"]}})
+}
+
 pub fn collection(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).unwrap().as_str().unwrap();
     format!(
-        "/apis/{}/namespaces/{}/{}s",
+        "/{}/{}/namespaces/{}/{}s",
+        if text("/apiVersion") == "v1" { "api" } else { "apis" },
         text("/apiVersion"),
         text("/metadata/namespace"),
         text("/kind").to_lowercase()

@@ -27,7 +27,7 @@ pub fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
     let identities = "/apis/infrastructure.cluster.x-k8s.io/v1beta2/awsclusterroleidentities";
     for name in ["retail", "spare"] {
         let identity = testbed::fixtures::object("identity")
-            .with(&format!("{{metadata: {{name: {name}}}, spec: {{roleARN: a}}}}"));
+            .with(&format!("{{metadata: {{name: {name}}}, spec: {{roleARN: a, allowedNamespaces: {{}}}}}}"));
         api.call("POST", identities, &identity);
     }
     for unused in [&spare[1], &spare[3]] {
@@ -35,9 +35,7 @@ pub fn probes(api: &Client, last: &[Value]) -> Vec<Probe> {
     }
     let secrets = format!("/api/v1/namespaces/{namespace}/secrets");
     let key = format!("{}-ca", last[0]["metadata"]["name"].as_str().unwrap());
-    for name in ["unrelated", &key] {
-        api.call("POST", &secrets, &json!({"metadata": {"name": name}}));
-    }
+    api.call("POST", &secrets, &json!({"metadata": {"name": "unrelated"}})).ok();
     let probe = |name, method, path: String, body: &Value, guarded_code, repeats| Probe {
         name,
         method,
