@@ -68,7 +68,11 @@ fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
     let outdated = Vec::from_iter(last().map(|objects| renamed(&objects[5], "old")));
     outdated.iter().for_each(|template| drop(controller.call("POST", &collection(template), template).ok()));
     controller.call("POST", "/api/v1/namespaces", &json!({"metadata": {"name": "twins"}})).ok();
-    let twin = |objects: &Vec<Value>| objects[0].with("metadata: {namespace: twins}");
+    let twin = |objects: &Vec<Value>| {
+        let [cluster, aws_cluster] = [0, 1].map(|index| objects[index].with("metadata: {namespace: twins}"));
+        controller.call("POST", &collection(&aws_cluster), &aws_cluster).ok();
+        cluster
+    };
     let new = |index| objects(&format!("new{index}"), namespace).swap_remove(1);
     let burst = |name, method, objects, rule| Burst { name, method, objects, rule };
     vec![
