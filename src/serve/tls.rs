@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{NamedGroup, RootCertStore, ServerConfig};
 use x509_cert::der::Decode;
 
 #[derive(Clone, Debug)]
@@ -41,7 +41,11 @@ impl TlsFiles {
             deprecated,
             reason = "ring lacks post-quantum key exchange, but is the provider that the kube client uses too"
         )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut provider = rustls::crypto::ring::default_provider();
+        // kube-apiserver sends a key share for X25519, and connects anew for most reviews of a burst. Any other
+        // group costs it a second round trip and several times the CPU.
+        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+        let provider = Arc::new(provider);
         let verifier = match &self.client_ca {
             None => WebPkiClientVerifier::no_client_auth(),
             Some(path) => {

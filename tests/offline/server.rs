@@ -82,6 +82,14 @@ fn it_speaks_http2() {
 }
 
 #[test]
+fn it_takes_the_key_share_that_kube_apiserver_sends() {
+    let guard = Guard::start(binary(), GuardSetup::default());
+    let mut openssl = Command::new("openssl");
+    openssl.args(["s_client", "-groups", "X25519:P-256:P-384", "-connect", &format!("127.0.0.1:{}", guard.port)]);
+    Output::of(&mut openssl, "").says("Temp Key: X25519");
+}
+
+#[test]
 fn refusals_repairs_and_overrides_are_recorded_without_values() {
     let guard = Guard::start(binary(), GuardSetup::default());
     let old = object("aws-cluster");

@@ -11,12 +11,17 @@ pub struct Pair {
     pub key: String,
 }
 
+/// Of the kind that the chart asks for.
+fn key() -> KeyPair {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap()
+}
+
 impl Default for Ca {
     fn default() -> Self {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, "testbed CA");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
+        Self(CertifiedIssuer::self_signed(params, key()).unwrap())
     }
 }
 
@@ -29,7 +34,7 @@ impl Ca {
     pub fn issue(&self, until: i32) -> Pair {
         let mut params = CertificateParams::new(["127.0.0.1", "capi-guard.capi-guard.svc"].map(String::from)).unwrap();
         params.not_after = rcgen::date_time_ymd(until, 1, 1);
-        let key = KeyPair::generate().unwrap();
+        let key = key();
         Pair { cert: params.signed_by(&key, &self.0).unwrap().pem(), key: key.serialize_pem() }
     }
 }
