@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{NamedGroup, RootCertStore, ServerConfig};
+use rustls::{RootCertStore, ServerConfig};
 use x509_cert::der::Decode;
 
 #[derive(Clone, Debug)]
@@ -37,15 +37,9 @@ impl TlsFiles {
         let private =
             PrivateKeyDer::from_pem_file(&self.key).with_context(|| format!("cannot read a PEM key from {key}"))?;
 
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is the provider that the kube client uses too"
-        )]
-        let mut provider = rustls::crypto::ring::default_provider();
-        // kube-apiserver sends a key share for X25519, and connects anew for most reviews of a burst. Any other
-        // group costs it a second round trip and several times the CPU.
-        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-        let provider = Arc::new(provider);
+        // kube-apiserver connects anew for most reviews of a burst. ring lacks the post-quantum group of its key share,
+        // which would cost each connection a second round trip.
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = match &self.client_ca {
             None => WebPkiClientVerifier::no_client_auth(),
             Some(path) => {

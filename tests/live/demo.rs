@@ -10,7 +10,7 @@ use testbed::{Output, repo};
 fn it_prints_what_the_readme_shows_and_leaves_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let mut demo = Command::new(repo("scripts/demo"));
-    // What cargo sets for a test would make the script's own cargo build ring and all above it again.
+    // What cargo sets for a test would make the script's own cargo build aws-lc-sys and all above it again.
     for (name, _) in
         std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {

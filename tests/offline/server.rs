@@ -84,9 +84,11 @@ fn it_speaks_http2() {
 #[test]
 fn it_takes_the_key_share_that_kube_apiserver_sends() {
     let guard = Guard::start(binary(), GuardSetup::default());
-    let mut openssl = Command::new("openssl");
-    openssl.args(["s_client", "-groups", "X25519:P-256:P-384", "-connect", &format!("127.0.0.1:{}", guard.port)]);
-    Output::of(&mut openssl, "").says("Temp Key: X25519");
+    // Like Go's, this client sends a share of the post-quantum group, and offers P-384 too.
+    let mut stream = guard.stream();
+    stream.conn.complete_io(&mut stream.sock).unwrap();
+    assert_eq!(stream.conn.negotiated_key_exchange_group().unwrap().name(), rustls::NamedGroup::X25519MLKEM768);
+    assert_eq!(stream.conn.handshake_kind(), Some(rustls::HandshakeKind::Full));
 }
 
 #[test]

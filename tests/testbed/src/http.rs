@@ -27,9 +27,8 @@ pub struct Reply {
     pub text: String,
 }
 
-#[allow(deprecated, reason = "the guard's own provider")]
 fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
+    rustls::crypto::aws_lc_rs::default_provider().into()
 }
 
 impl Reply {
