@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::internal::object::Object;
+use crate::internal::object::{Object, Path};
 
 /// Stands for whoever will apply a manifest, where that is not known yet.
 pub const UNKNOWN_USER: &str = "<the user who applies it>";
@@ -79,6 +79,11 @@ impl<'a> Change<'a> {
         match self.action {
             Action::Create(object) | Action::Update { new: object, .. } | Action::Delete(object, _) => object,
         }
+    }
+
+    /// Whether this is an update that leaves all of the field as it is. No new flaw can be in there.
+    pub(crate) fn leaves_alone(&self, field: &Path) -> bool {
+        matches!(self.action, Action::Update { old, new } if !field.differs_between(&old.json, &new.json))
     }
 
     /// The same change, had it asked for `new`.

@@ -26,8 +26,16 @@ pub enum Json {
 }
 
 /// Entries in the order of their keys, each key once.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, Eq, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "the same equality, with a shortcut")]
 pub struct Map(Arc<[Entry]>);
+
+/// The two objects of an update share most of their maps, and `Arc` compares slices without looking at that.
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
 
 const SMALL_MAP: usize = 16;
 

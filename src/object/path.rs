@@ -119,6 +119,14 @@ impl Path {
         descend(self.steps(), root, &mut Vec::new(), &mut visit);
     }
 
+    /// Whether the values differ, or for a path with `[]` the whole lists.
+    pub(crate) fn differs_between<'a>(&self, mut old: &'a Json, mut new: &'a Json) -> bool {
+        for step in self.steps().iter().take_while(|step| **step != Step::Each) {
+            [old, new] = [old, new].map(|parent| parent.child(step).unwrap_or(&NULL));
+        }
+        old != new
+    }
+
     /// The path with these indexes in place of its `[]`.
     pub fn with_indexes(&self, indexes: &[usize]) -> Self {
         let mut indexes = indexes.iter().copied().map(Step::Index);

@@ -37,9 +37,9 @@ Upstream's other checks change from release to release, so they stay its own; `c
     ..Rule::BASE
 };
 
-fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
+fn judge(case: &Case<'_>, object: &Object, report: Report<'_>) {
     let record = object.record();
-    for field in record.cidr_fields.iter().copied().flatten() {
+    for field in record.cidr_fields.iter().copied().flatten().filter(|field| !case.change.leaves_alone(field)) {
         check_cidrs(field, object, report);
     }
     for check in record.value_checks {
@@ -48,7 +48,9 @@ fn judge(_: &Case<'_>, object: &Object, report: Report<'_>) {
     if let Some(name) = record.eks_name {
         check_eks_name(name, object, report);
     }
-    if let Some(network) = record.network.filter(|_| !object.is_v1beta1()) {
+    if let Some(network) = record.network.filter(|_| !object.is_v1beta1())
+        && !(case.change.leaves_alone(network.subnets) && case.change.leaves_alone(path!(apiVersion)))
+    {
         check_subnet_ids(network, object, report);
     }
 }

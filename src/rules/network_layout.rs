@@ -63,6 +63,14 @@ fn judge_create(case: &Case<'_>, report: Report<'_>) -> Asked {
 }
 
 fn aws_network(case: &Case<'_>, network: &Network, object: &Object, report: Report<'_>) {
+    let is_edited = !(case.change.leaves_alone(network.subnets) && case.change.leaves_alone(network.region));
+    // A VPC whose id the request blanks exists all the same.
+    let exists =
+        network.vpc_id_of(object).is_some() || case.change.stored().is_some_and(|old| network.has_held_vpc(old));
+    let is_to_be_made = !exists && object.field(network.vpc).get("ipamPool").is_null();
+    if !is_edited && !is_to_be_made {
+        return;
+    }
     let subnets = network.subnets_of(object);
     let blocks: Vec<_> = subnets
         .iter()
@@ -71,12 +79,11 @@ fn aws_network(case: &Case<'_>, network: &Network, object: &Object, report: Repo
         })
         .filter_map(|(subnet, (key, text))| Some(Block { range: cidr::parse(text)?, text, key, subnet }))
         .collect();
-    zones(network, network.region_of(object), &subnets, report);
-    overlaps(network, &blocks, report);
-    // A VPC whose id the request blanks exists all the same.
-    let exists =
-        network.vpc_id_of(object).is_some() || case.change.stored().is_some_and(|old| network.has_held_vpc(old));
-    if !exists && object.field(network.vpc).get("ipamPool").is_null() {
+    if is_edited {
+        zones(network, network.region_of(object), &subnets, report);
+        overlaps(network, &blocks, report);
+    }
+    if is_to_be_made {
         new_vpc(network, object, &blocks, report);
     }
 }

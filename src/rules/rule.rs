@@ -33,7 +33,8 @@ impl<'a> Case<'a> {
 
 /// Edits a copy of the requested object.
 pub type Repair = fn(&Case<'_>, &mut Cow<'_, Object>, Report<'_>) -> Asked;
-/// Finds the flaws of one object. The engine drops those that the stored object has too.
+/// Finds the flaws of one object. The engine drops those that the stored object has too, so it may pass over what
+/// the change `leaves_alone`.
 pub type StateCheck = fn(&Case<'_>, &Object, Report<'_>);
 /// Judges the change as a whole.
 pub type ChangeCheck = fn(&Case<'_>, Report<'_>) -> Asked;

@@ -43,6 +43,15 @@ fn two_subnets_may_share_an_id_only_in_v1beta1() {
     let twins = object("new-aws-cluster").with("spec: {network: {subnets: [{id: a}, {id: a}]}}");
     create(&twins).mutate().refused("invalid-value", "spec.network.subnets[1].id");
     create(&twins.as_v1beta1()).send().admitted();
+    let edited = edit(&object("new-aws-cluster"), "spec: {network: {subnets: [{id: a}, {id: a}]}}");
+    edited.validate().refused("invalid-value", "spec.network.subnets[1].id");
+}
+
+#[test]
+fn a_new_region_is_held_against_the_subnets_that_stay() {
+    let stored = object("aws-cluster").with("spec: {network: {subnets: [{id: a, availabilityZone: eu-west-1a}]}}");
+    let moved = edit(&stored, "spec: {region: us-east-1}").under("rules: {immutable-field: off}");
+    moved.validate().refused("network-layout", "spec.network.subnets[0].availabilityZone");
 }
 
 #[test]
