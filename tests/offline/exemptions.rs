@@ -108,6 +108,20 @@ fn what_arrives_is_warned_of_and_never_patched() {
 }
 
 #[test]
+fn a_copy_of_an_object_that_velero_once_restored_is_not_a_restore() {
+    let original = [object("cluster").with("metadata: {uid: a}"), object("aws-cluster")];
+    let cluster = object("cluster").with("metadata: {namespace: lab, uid: b}");
+    let restored =
+        object("aws-cluster").with("metadata: {namespace: lab}").labelled("velero.io/restore-name", "monday");
+    let send = |new| create(new).among(&[&original[0], &original[1], &cluster]).send();
+    send(&restored).warned("name-collision", "spec.region");
+    let copy = restored.with(
+        "metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: shop, uid: a}]}",
+    );
+    send(&copy).refused("name-collision", "spec.region");
+}
+
+#[test]
 fn a_service_account_removes_a_finalizer_only_as_its_controller_would() {
     const STRIP: &str = "metadata: {finalizers: null}";
     let held = |name, finalizer| object(name).terminating().with(&format!("metadata: {{finalizers: [{finalizer}]}}"));

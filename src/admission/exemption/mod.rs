@@ -62,8 +62,13 @@ fn is_arriving(new: &Object, facts: &Facts) -> LookupResult<bool> {
     Ok((new.role() == Role::Cluster && new.is_paused() && new.has_own_finalizer())
         || new.owner(kinds::CLUSTER_CLASS.kind).is_some()
         || (new.role() == Role::PoolInfrastructure && new.owner(kinds::MACHINE_POOL.kind).is_some())
-        || new.label(marks::VELERO_RESTORE).is_some()
+        || is_restored_by_velero(new)
         || has_its_cluster(new, facts)?)
+}
+
+/// The label stays on an object for good, so a later copy has it too. Velero drops the owners, and a copy keeps them.
+fn is_restored_by_velero(new: &Object) -> bool {
+    new.label(marks::VELERO_RESTORE).is_some() && new.owner(kinds::CLUSTER.kind).is_none()
 }
 
 /// A move gives each object the uid of its new Cluster. A copy still has the uid of the original's.
