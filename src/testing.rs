@@ -35,7 +35,7 @@ pub async fn answer(
 ) -> Option<Bytes> {
     let bodies = BodyReader::default();
     let body = bodies.receive(body.into().into()).await.ok()?;
-    let decision = PendingReview::new(body, stage, policy.clone(), time, LOOKUP_TIME)
+    let decision = PendingReview::new(body, stage, policy.clone(), time, LOOKUP_TIME, source)
         .decide(source, &Claims::new(None), &bodies)
         .await;
     Some(decision.ok()?.answer)

@@ -155,6 +155,10 @@ impl<S: Source> Source for Failing<S> {
             None => self.0.look_up(query).await,
         }
     }
+
+    fn no_cluster(&self) -> Option<&str> {
+        self.0.no_cluster()
+    }
 }
 
 struct Recorder<S>(S, Mutex<Vec<Query>>);

@@ -6,7 +6,7 @@ use testbed::{CAPI, Guard, GuardSetup};
 
 use crate::admission::{Request, create, edit, update};
 use crate::binary;
-use crate::plan::{API_SERVER_FLAG, World, bootstrapped, class_with_a_worker_patch, sized};
+use crate::plan::{API_SERVER_FLAG, World, bootstrapped, class_with_a_worker_patch, sized, with_a_group};
 
 const POOL_VERSION: &str = "spec.template.spec.version";
 const AUTOSCALED: &str = "metadata: {annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '1', \
@@ -46,6 +46,33 @@ fn scaling_draws_a_notice_only_when_a_protected_pool_goes_to_zero() {
     edit_in(&world.protected(), "MachineDeployment", "spec: {replicas: 0}")
         .send()
         .warned("change-notice", "spec.replicas");
+}
+
+#[test]
+fn a_clusters_tags_draw_a_notice_for_its_groups_and_cost_one_lookup_if_it_has_none() {
+    const TAG: &str = "spec: {additionalTags: {a: b}}";
+    let owner = "metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: demo}]}";
+    let world = with_a_group().with("MachinePool", "metadata: {labels: {cluster.x-k8s.io/cluster-name: demo}}");
+    for world in [world.with("AWSCluster", owner), world] {
+        edit_in(&world, "AWSCluster", TAG)
+            .send()
+            .warned("change-notice", "spec.additionalTags")
+            .says("replaces 4 machines of pool nodes");
+    }
+    let without_groups = edit_in(&World::of("cluster").with("AWSCluster", owner), "AWSCluster", TAG);
+    without_groups.send().admitted();
+    assert_eq!(without_groups.queries().len(), 1);
+}
+
+#[test]
+fn a_guard_without_a_cluster_reports_no_failed_lookup_for_a_notice() {
+    let guard = Guard::start(binary(), GuardSetup::default());
+    let stored = World::of("cluster").get("AWSCluster").clone();
+    let send = |new: &Value| guard.client(None).call("POST", "/validate", &review(&stored, new)).json();
+    assert_eq!(send(&stored.with("spec: {additionalTags: {a: b}}"))["response"]["allowed"], true);
+    assert_eq!(guard.metric("lookup_errors_total"), Some(0.0));
+    assert_eq!(send(&Value::Null)["response"]["status"]["code"], 503);
+    assert_eq!(guard.metric("lookup_errors_total"), Some(1.0));
 }
 
 #[test]

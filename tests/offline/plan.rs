@@ -170,13 +170,18 @@ fn eks_upgrades_in_place_and_loses_add_ons() {
     assert_eq!(after("spec: {scaling: {maxSize: 9}, labels: {a: b}}"), NOTHING);
 }
 
-#[test]
-fn a_clusters_tags_refresh_its_auto_scaling_groups() {
+/// The kubeadm example, with a MachinePool of four machines in an Auto Scaling group.
+pub fn with_a_group() -> World {
     let group = "{apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSMachinePool, name: spot}";
     let pool = object("pool").with(&format!(
         "spec: {{clusterName: demo, replicas: 4, template: {{spec: {{clusterName: demo, infrastructureRef: {group}}}}}}}"
     ));
-    let world = World::of("cluster").and(pool).and(object("machine-pool"));
+    World::of("cluster").and(pool).and(object("machine-pool"))
+}
+
+#[test]
+fn a_clusters_tags_refresh_its_auto_scaling_groups() {
+    let world = with_a_group();
     let tagged = |world: &World| world.effects(&world.with("AWSCluster", "spec: {additionalTags: {a: b}}"));
     assert_eq!(tagged(&world), ["replace pool/nodes 4"]);
     assert_eq!(

@@ -64,8 +64,15 @@ enum Pass {
 }
 
 impl PendingReview {
-    pub fn new(body: Received, stage: Stage, policy: Arc<Policy>, time: Timestamp, lookup_time: Duration) -> Self {
-        let (facts, worker) = (Facts::until(Instant::now() + lookup_time), body.worker());
+    pub fn new(
+        body: Received,
+        stage: Stage,
+        policy: Arc<Policy>,
+        time: Timestamp,
+        lookup_time: Duration,
+        source: &impl Source,
+    ) -> Self {
+        let (facts, worker) = (Facts::new(Instant::now() + lookup_time, source.no_cluster()), body.worker());
         // `lookup_time` is at most half of kube-apiserver's timeout, so this leaves a fifth of that for the answer.
         let deadline = Instant::now() + lookup_time * 8 / 5;
         Self { body, stage, policy, facts, time, lookup_time, deadline, held: None, worker }
@@ -117,7 +124,7 @@ impl PendingReview {
             Ok(Some(claim)) if held.is_some_and(|held| held.since.elapsed() < LIFETIME) => return Some(claim),
             Ok(claim) => {
                 self.held = claim.map(|claim| (keys, claim));
-                self.facts = Facts::until(self.deadline.min(Instant::now() + self.lookup_time));
+                self.facts.reset(self.deadline.min(Instant::now() + self.lookup_time));
             }
             Err(cause) => self.facts.fail_claims(cause),
         }

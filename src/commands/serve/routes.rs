@@ -82,7 +82,8 @@ impl<S: Source + Send + 'static> App<S> {
         let lookup_time = lookup_timeout(request.uri().query());
         let body = self.body_reader.receive(request.into_body()).await?;
         let started = Instant::now();
-        let review = PendingReview::new(body, stage, self.policy.load_full(), Timestamp::now(), lookup_time);
+        let review =
+            PendingReview::new(body, stage, self.policy.load_full(), Timestamp::now(), lookup_time, &self.source);
         let Decision { answer, summary, claim } = review.decide(&self.source, &self.claims, &self.body_reader).await?;
         if let Some((claim, landing)) = claim {
             let app = self.clone();

@@ -27,6 +27,8 @@ pub struct Summary {
 impl Summary {
     pub fn new(review: Review, mut verdict: Verdict, events: Events, facts: &Facts) -> Self {
         let repaired = verdict.repaired.take().map(|_| Outcome::Repaired);
+        // The guard logs at its start that it has no cluster, and repeats that only where a finding results.
+        let skips_failures = facts.has_no_cluster() && verdict.groups.is_empty();
         Self {
             is_probe: review.is_probe(),
             kind: review.kind().known_name(),
@@ -42,7 +44,7 @@ impl Summary {
             outcome: verdict.blocking().or(repaired),
             verdict,
             events,
-            failed_lookups: facts.failures().map(str::to_owned).collect(),
+            failed_lookups: if skips_failures { Vec::new() } else { facts.failures().map(str::to_owned).collect() },
         }
     }
 }

@@ -6,25 +6,33 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
 use crate::io::api::DEADLINE;
-use crate::model::facts::{Answer, Facts, FailureKind, Query, QueryFailure};
+use crate::model::facts::{Answer, Facts, Query, QueryFailure};
 
 pub const CONCURRENT_LOOKUPS: usize = 16;
 
 pub trait Source: Sync {
     fn look_up(&self, query: &Query) -> impl Future<Output = Result<Answer, QueryFailure>> + Send;
+
+    /// Why this source has no cluster to read from, if it has none.
+    fn no_cluster(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// A source that could not be set up answers with the reason.
 impl<S: Source> Source for Result<S, String> {
     async fn look_up(&self, query: &Query) -> Result<Answer, QueryFailure> {
-        let no_cluster = |cause: &String| QueryFailure { cause: cause.clone(), kind: FailureKind::NoCluster };
-        self.as_ref().map_err(no_cluster)?.look_up(query).await
+        self.as_ref().map_err(String::clone)?.look_up(query).await
+    }
+
+    fn no_cluster(&self) -> Option<&str> {
+        self.as_ref().err().map(String::as_str)
     }
 }
 
 /// Runs `judge` until it asks nothing new. All lookups share one deadline.
 pub async fn resolve<T>(source: &impl Source, timeout: Duration, mut judge: impl FnMut(&Facts) -> T) -> T {
-    let mut facts = Facts::until(std::time::Instant::now() + timeout);
+    let mut facts = Facts::new(std::time::Instant::now() + timeout, source.no_cluster());
     loop {
         let result = judge(&facts);
         if !facts.has_open() {

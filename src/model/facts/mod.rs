@@ -7,6 +7,7 @@ mod query;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::iter::repeat_n;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -33,8 +34,6 @@ pub struct QueryFailure {
 pub enum FailureKind {
     /// The API server answered with a 403, which a retry would not change.
     Forbidden,
-    /// The guard was started with no cluster to read from.
-    NoCluster,
     Other,
 }
 
@@ -57,7 +56,10 @@ pub type LookupResult<T = ()> = Result<T, LookupError>;
 
 pub struct Facts {
     answers: HashMap<Query, Result<Answer, QueryFailure>>,
+    /// The queries that were made and have no answer.
     open: RefCell<HashSet<Query>>,
+    /// Why the guard has no cluster to read from. Every query then fails at once, and the rules run only once.
+    no_cluster: Option<String>,
     claims: RefCell<BTreeSet<String>>,
     /// Why the claims of this request could not be taken.
     claim_failure: Option<String>,
@@ -65,14 +67,20 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn until(deadline: Instant) -> Self {
+    pub fn new(deadline: Instant, no_cluster: Option<&str>) -> Self {
         Self {
             answers: HashMap::new(),
             open: RefCell::default(),
+            no_cluster: no_cluster.map(str::to_owned),
             claims: RefCell::default(),
             claim_failure: None,
             deadline,
         }
+    }
+
+    /// Forgets all that was read, so that it is read again.
+    pub fn reset(&mut self, deadline: Instant) {
+        *self = Self::new(deadline, self.no_cluster.as_deref());
     }
 
     /// The time by which the lookups, and any slow work on their results, must end.
@@ -85,7 +93,7 @@ impl Facts {
             Some(answer) => answer.as_ref().map_err(|failure| LookupError::Failed(failure.cause.clone())),
             None => {
                 self.open.borrow_mut().insert(query);
-                Err(LookupError::Pending)
+                Err(self.no_cluster.clone().map_or(LookupError::Pending, LookupError::Failed))
             }
         }
     }
@@ -140,13 +148,15 @@ impl Facts {
     }
 
     pub fn has_no_cluster(&self) -> bool {
-        self.answers.values().any(|answer| matches!(answer, Err(QueryFailure { kind: FailureKind::NoCluster, .. })))
+        self.no_cluster.is_some()
     }
 
     /// The causes of the lookups and the claims that failed.
     pub fn failures(&self) -> impl Iterator<Item = &str> {
         let of_queries = self.answers.values().filter_map(|answer| answer.as_ref().err());
-        of_queries.map(|failure| &*failure.cause).chain(self.claim_failure.as_deref())
+        let for_want_of_a_cluster =
+            self.no_cluster.iter().flat_map(|cause| repeat_n(&**cause, self.open.borrow().len()));
+        of_queries.map(|failure| &*failure.cause).chain(for_want_of_a_cluster).chain(self.claim_failure.as_deref())
     }
 
     /// Notes that the verdict holds only if no other request with this key is admitted at the same time. The server
@@ -167,8 +177,9 @@ impl Facts {
         self.claim_failure = Some(cause);
     }
 
+    /// Whether there are queries to fetch.
     pub fn has_open(&self) -> bool {
-        !self.open.borrow().is_empty()
+        !self.has_no_cluster() && !self.open.borrow().is_empty()
     }
 
     pub fn take_open(&mut self) -> Vec<Query> {

@@ -19,10 +19,18 @@ pub fn subjects_of<'a>(facts: &'a Facts, sides: Sides<'a>) -> LookupResult<Vec<&
         subjects.extend(users_of(facts, [old, new])?);
     }
     if changes_cluster_tags(sides) {
-        let cluster = facts.cluster_naming(object)?;
-        subjects.extend(facts.all_of(cluster.map(|cluster| Query::members(kinds::MACHINE_POOL.kind, cluster)))?);
+        subjects.extend(machine_pools_of(facts, object)?);
     }
     Ok(subjects)
+}
+
+/// The MachinePools of the cluster that `part` belongs to. If it names its owner, that saves a lookup.
+fn machine_pools_of<'a>(facts: &'a Facts, part: &Object) -> LookupResult<Vec<&'a Object>> {
+    let cluster = match part.owner(kinds::CLUSTER.kind) {
+        Some(owner) => Some(owner.name),
+        None => facts.cluster_naming(part)?.map(|cluster| cluster.name().to_owned()),
+    };
+    facts.all_of(cluster.map(|name| Query::new(kinds::MACHINE_POOL.kind, part.namespace(), Select::InCluster(name))))
 }
 
 fn users_of<'a>(facts: &'a Facts, [old, new]: [&Object; 2]) -> LookupResult<Vec<&'a Object>> {
