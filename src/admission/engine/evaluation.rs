@@ -148,11 +148,11 @@ impl<'a> Evaluation<'a> {
     }
 
     fn check(&mut self, context: &RuleContext<'_>, wanted: impl Fn(&Rule) -> bool) {
+        let mut set_back = self.with_locks_set_back(context.change);
         for rule in self.rules.clone().into_iter().filter(|rule| wanted(rule)) {
             if rule.needs_admission && self.verdict.blocking().is_some() {
                 continue;
             }
-            let set_back = rule.state.and_then(|_| self.with_locks_set_back(context.change));
             let change = set_back.as_ref().map_or(context.change, |new| context.change.requesting(new));
             self.record(rule, |report| {
                 if let Some(check) = rule.state {
@@ -160,6 +160,9 @@ impl<'a> Evaluation<'a> {
                 }
                 rule.change.map_or(Ok(()), |check| check(context, report))
             });
+            if rule.is_lock && self.verdict.with(Outcome::Refused).any(|group| group.rule == rule.id) {
+                set_back = self.with_locks_set_back(context.change);
+            }
         }
     }
 
