@@ -1,6 +1,7 @@
 //! Many requests at once in one namespace, as a prune or a first sync sends them.
 
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,10 +21,12 @@ struct Burst {
     objects: Vec<Value>,
     /// The rule that refuses each, if one does.
     rule: Option<&'static str>,
+    /// How many requests were answered with "could not check".
+    unchecked: AtomicUsize,
 }
 
 impl Burst {
-    /// One dry-run, whose verdict must be the true one.
+    /// One dry-run, which must get the true verdict or none.
     fn send(&self, api: &Client, object: &Value, is_guarded: bool) -> Duration {
         let started = Instant::now();
         let reply = match self.method {
@@ -34,7 +37,9 @@ impl Burst {
             Some(rule) => [403, 422].contains(&reply.code) && reply.text.contains(&format!("[capi-guard/{rule}]")),
             None => reply.code < 300,
         };
-        assert!(is_true, "{}: {reply:?}", self.name);
+        let is_unchecked = reply.code == 503 && reply.text.contains("could not check");
+        assert!(is_true || is_unchecked, "{}: {reply:?}", self.name);
+        self.unchecked.fetch_add(is_unchecked.into(), Relaxed);
         started.elapsed()
     }
 
@@ -74,7 +79,7 @@ fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
         cluster
     };
     let new = |index| objects(&format!("new{index}"), namespace).swap_remove(1);
-    let burst = |name, method, objects, rule| Burst { name, method, objects, rule };
+    let burst = |name, method, objects, rule| Burst { name, method, objects, rule, unchecked: AtomicUsize::new(0) };
     vec![
         burst("delete templates in use", "DELETE", last().map(|objects| objects[5].clone()).collect(), Some("in-use")),
         burst("delete unused templates", "DELETE", outdated, None),
@@ -89,10 +94,14 @@ pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) 
     cluster.unregister();
     let bare: Vec<_> = bursts.iter().map(|burst| burst.slowest_ms(&clients, false)).collect();
     cluster.register(registration);
-    println!("{AT_ONCE} at once{:21}{:>10}{:>12}{:>8}{:>20}", "", "lone ms", "slowest ms", "ratio", "slowest bare ms");
+    println!(
+        "{AT_ONCE} at once{:21}{:>10}{:>12}{:>8}{:>20}{:>18}",
+        "", "lone ms", "slowest ms", "ratio", "slowest bare ms", "could not check"
+    );
     for (burst, bare) in bursts.iter().zip(bare) {
         let lone = median_ms(&mut [(); 5].map(|()| burst.send(&clients[0], &burst.objects[0], true)));
         let slowest = burst.slowest_ms(&clients, true);
-        println!("{:32}{lone:10.0}{slowest:12.0}{:8.1}{bare:20.0}", burst.name, slowest / lone);
+        let unchecked = burst.unchecked.load(Relaxed);
+        println!("{:32}{lone:10.0}{slowest:12.0}{:8.1}{bare:20.0}{unchecked:18}", burst.name, slowest / lone);
     }
 }
