@@ -5,11 +5,15 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::admission::rules::{RuleContext, StateCheck};
 use crate::model::finding::Report;
+use crate::model::object::Json;
 
 /// Reports the flaws of the requested object that the stored one does not have.
 pub fn new_flaws(check: StateCheck, context: &RuleContext<'_>, report: Report<'_>) {
     let Some(new) = context.change.requested() else { return };
     let Some(old) = context.change.stored() else { return check(context, new, report) };
+    if are_alike(&old.json, &new.json) {
+        return;
+    }
     // Most objects have no flaw, and then the stored one is never looked at.
     let mut stored: Option<Flaws> = None;
     check(context, new, &mut |finding| {
@@ -22,6 +26,16 @@ pub fn new_flaws(check: StateCheck, context: &RuleContext<'_>, report: Report<'_
             report(finding);
         }
     });
+}
+
+/// Whether two objects differ at most in `metadata.generation`, which kube-apiserver sets and no flaw depends on.
+fn are_alike(old: &Json, new: &Json) -> bool {
+    let are_equal_except = |key: &str, maps: [&Json; 2]| {
+        let [old, new] = maps.map(|map| map.entries().iter().filter(|entry| entry.0 != key));
+        old.eq(new)
+    };
+    are_equal_except("metadata", [old, new])
+        && are_equal_except("generation", [old.get("metadata"), new.get("metadata")])
 }
 
 /// How often each flaw occurs, by a keyed hash of its fingerprint. A second copy of an old flaw counts as new.
