@@ -28,8 +28,10 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
         let answer = serde_json::from_slice::<serde_json::Value>(&answer).unwrap()["response"].take();
         let refusals = answer["status"]["message"].as_str().unwrap_or_default().split('\n').skip(1);
         let warnings = answer["warnings"].as_array().into_iter().flatten().map(|line| line.as_str().unwrap());
-        for line in refusals.chain(warnings) {
-            assert!(!line.contains(char::is_control) && line.matches("[capi-guard/").count() == 1, "{line}");
+        // In a refusal, the indented lines are the steps of the finding above them, and have no tag of their own.
+        let refusals = refusals.map(|line| (line, usize::from(!line.starts_with("  "))));
+        for (line, tags) in refusals.chain(warnings.map(|line| (line, 1))) {
+            assert!(!line.contains(char::is_control) && line.matches("[capi-guard/").count() == tags, "{line}");
             assert!(!line.contains("is immutable") && !line.contains("immutable field"), "{line}");
         }
     }
