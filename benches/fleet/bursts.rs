@@ -88,7 +88,8 @@ fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
     ]
 }
 
-pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) {
+/// Returns how many requests were answered with "could not check".
+pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) -> usize {
     let clients: Vec<_> = (0..AT_ONCE).map(|_| cluster.api(PERSON)).collect();
     let bursts = bursts(&cluster.api(CAPI), fleet);
     cluster.unregister();
@@ -104,4 +105,5 @@ pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) 
         let unchecked = burst.unchecked.load(Relaxed);
         println!("{:32}{lone:10.0}{slowest:12.0}{:8.1}{bare:20.0}{unchecked:18}", burst.name, slowest / lone);
     }
+    bursts.iter().map(|burst| burst.unchecked.load(Relaxed)).sum()
 }

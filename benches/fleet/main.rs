@@ -47,6 +47,7 @@ fn part(name: &str, run: impl FnOnce(&Cluster, &str)) {
 }
 
 fn main() {
+    let mut unchecked = 0;
     for (layout, per_namespace) in [("one namespace", SIZE), ("ten to a namespace", 10)] {
         part(&format!("{SIZE} clusters, {layout}"), |cluster, registration| {
             let numbered = |index| objects(&format!("c{index:04}"), &format!("n{:03}", index / per_namespace));
@@ -56,7 +57,7 @@ fn main() {
             requests::time_requests(cluster, registration, &requests::probes(&controller, &fleet[SIZE - 1]));
             commands::time_commands(cluster, &fleet);
             if per_namespace == SIZE {
-                bursts::time_bursts(cluster, registration, &fleet);
+                unchecked = bursts::time_bursts(cluster, registration, &fleet);
             }
         });
     }
@@ -71,4 +72,6 @@ fn main() {
     if begin("the plan") {
         plan::time_plans();
     }
+    // This comes last, so that the other parts are still measured.
+    assert_eq!(unchecked, 0, "some requests of the bursts were answered with \"could not check\"");
 }
