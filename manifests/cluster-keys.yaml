@@ -42,7 +42,11 @@ spec:
       > 0)) || oldObject.metadata.?annotations[?'cert-manager.io/certificate-name'].hasValue()
       || object.metadata.?annotations[?'capi-guard.dev/override'].orValue('').split(',').map(entry,
       entry.trim()).filter(entry, entry.startsWith('cluster-keys@')).exists(entry,
-      !(entry in variables.storedOverrides)) || !variables.isKey || !variables.isRunning
+      !(entry in variables.storedOverrides)) || (!variables.isKubeadm && request.userInfo.username.startsWith('system:serviceaccount:')
+      && dyn(object).metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+      && !object.metadata.?labels[?'kustomize.toolkit.fluxcd.io/name'].hasValue()
+      && !['argocd.argoproj.io/tracking-id', 'meta.helm.sh/release-name'].exists(key,
+      object.metadata.?annotations[?key].hasValue())) || !variables.isKey || !variables.isRunning
       || variables.isExempt || variables.isGoing
     messageExpression: '''Secret '' + params.metadata.namespace + ''/'' + oldObject.metadata.name
       + '' must keep its tls.crt and its stored tls.key: the nodes of Cluster '' +
@@ -54,10 +58,12 @@ spec:
   variables:
   - expression: '[]'
     name: controllers
+  - expression: params.?spec.?controlPlaneRef.?kind.orValue('') == 'KubeadmControlPlane'
+      && (params.?spec.?controlPlaneRef.?apiGroup.orValue('') == 'controlplane.cluster.x-k8s.io'
+      || params.?spec.?controlPlaneRef.?apiVersion.orValue('').startsWith('controlplane.cluster.x-k8s.io/'))
+    name: isKubeadm
   - expression: oldObject.metadata.?labels[?'cluster.x-k8s.io/cluster-name'].orValue('')
-      == params.metadata.name || (params.?spec.?controlPlaneRef.?kind.orValue('')
-      == 'KubeadmControlPlane' && (params.?spec.?controlPlaneRef.?apiGroup.orValue('')
-      == 'controlplane.cluster.x-k8s.io' || params.?spec.?controlPlaneRef.?apiVersion.orValue('').startsWith('controlplane.cluster.x-k8s.io/')))
+      == params.metadata.name || variables.isKubeadm
     name: isKey
   - expression: '!has(params.metadata.deletionTimestamp) && params.?spec.?controlPlaneEndpoint.?host.orValue('''')
       != '''' && params.?spec.?controlPlaneEndpoint.?port.orValue(0) != 0'

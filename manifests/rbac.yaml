@@ -33,6 +33,15 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list]
+  # For the provider ID of the guard's own Node.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+  # For whether the hooks are registered.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [capi-guard]
+    verbs: [list]
   # For each kind's storage version.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -31,22 +31,6 @@ spec:
 ---
 # Source: capi-guard/templates/server.yaml
 apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: capi-guard
-  namespace: "capi-guard"
-  labels:
-    app.kubernetes.io/name: capi-guard
-  annotations:
-    # When this changes, the running Pods admit a policy that only the new image can load.
-    capi-guard.dev/image: "capi-guard:0.1.0"
-data:
-  policy.yaml: |
-    apiVersion: capi-guard.dev/v1
-    kind: Policy
----
-# Source: capi-guard/templates/server.yaml
-apiVersion: v1
 kind: Service
 metadata:
   name: capi-guard
@@ -135,11 +119,13 @@ spec:
             - --tls-cert=/etc/capi-guard/tls/tls.crt
             - --tls-key=/etc/capi-guard/tls/tls.key
             - --policy=/etc/capi-guard/policy/policy.yaml
+            - --optional-policy
             - --drain-delay=10s
             - --log-level=info
           env:
             - {name: CAPI_GUARD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: CAPI_GUARD_LEASE_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: CAPI_GUARD_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: ops, containerPort: 8080}
@@ -157,4 +143,4 @@ spec:
         - name: tls
           secret: {secretName: "capi-guard-tls"}
         - name: policy
-          configMap: {name: capi-guard}
+          configMap: {name: capi-guard, optional: true}

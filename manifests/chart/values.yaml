@@ -39,6 +39,10 @@ ipv6: false
 
 # The keys of a policy file; see docs/policy.md. Roll out with {mode: warn}.
 policy: {}
+policyConfigMap:
+  # With false, the ConfigMap capi-guard is yours to keep, and `policy` only shapes the hooks and the RBAC rules. The guard
+  # uses its built-in policy until that ConfigMap exists.
+  create: true
 # Leaves out the mutating hook, so that nothing is repaired or defaulted.
 validatingOnly: false
 # How long the API server waits for a hook. Lookups get half of it, and at most 5 seconds.

@@ -14,6 +14,8 @@ pub struct Events {
     pub removes_protection: bool,
     /// The rules for which the request sets an override, or gives one another time.
     pub overrides_set: Vec<&'static str>,
+    /// The keys of the guard's policy that the request weakens.
+    pub weakened_keys: Vec<&'static str>,
 }
 
 impl Events {
@@ -28,10 +30,14 @@ impl Events {
             change.requested().into_iter().flat_map(of).any(|entry| !stored.contains(entry))
         };
         let has_overrides = change.object().annotation(marks::OVERRIDE).is_some();
-        Self { removes_protection, overrides_set: rules::ids().filter(|rule| has_overrides && is_set(rule)).collect() }
+        Self {
+            removes_protection,
+            overrides_set: rules::ids().filter(|rule| has_overrides && is_set(rule)).collect(),
+            weakened_keys: rules::policy_change::weakenings(change, policy).iter().map(|part| part.key).collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.removes_protection && self.overrides_set.is_empty()
+        !self.removes_protection && self.overrides_set.is_empty() && self.weakened_keys.is_empty()
     }
 }

@@ -107,6 +107,7 @@ impl<'de> Deserialize<'de> for Policy {
             protect: written.protect,
             controllers: written.controllers,
             own_namespace: None,
+            own_node: None,
         })
     }
 }

@@ -98,10 +98,13 @@ fn service_name(text: &str) -> Result<(String, String)> {
     Ok((namespace.to_owned(), name.to_owned()))
 }
 
+const BRACKET: &str = "\\u{5b}";
+
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let exit = Cli::parse().command.run().unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "error: {}", text::printable(&format!("{error:#}")));
+        let cause = text::printable(&format!("{error:#}"));
+        let _ = writeln!(io::stderr(), "error: {}", text::without_ci_commands(&cause, BRACKET));
         Exit::CouldNotCheck
     });
     ExitCode::from(exit as u8)
@@ -110,6 +113,7 @@ pub fn run() -> ExitCode {
 impl Command {
     fn run(self) -> Result<Exit> {
         let runtime = tokio::runtime::Runtime::new;
+        let is_report = matches!(self, Self::Check(_) | Self::CheckPolicy(_) | Self::Doctor(_));
         let (output, exit) = match self {
             Self::Serve(options) => {
                 (serve::runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine)
@@ -129,6 +133,7 @@ impl Command {
                 (String::from_utf8(script)?, Exit::Fine)
             }
         };
+        let output = if is_report { text::without_ci_commands(&output, BRACKET) } else { output };
         match anstream::stdout().write_all(output.as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(exit),

@@ -80,7 +80,7 @@ pub fn json(report: &impl Serialize) -> Result<String> {
             escaped.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         }
     }
-    Ok(escaped + "\n")
+    Ok(text::without_ci_commands(&escaped, "\\u005b") + "\n")
 }
 
 /// An object in a JSON report.

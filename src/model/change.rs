@@ -65,13 +65,15 @@ pub struct Change<'a> {
     /// The name that the client gives itself in an update, such as `kubectl-patch`. Often empty.
     pub field_manager: &'a str,
     pub dry_run: bool,
+    /// Set by `check` and `doctor`. Their facts already show all else that the change does.
+    pub is_simulated: bool,
     pub time: Timestamp,
 }
 
 impl<'a> Change<'a> {
-    /// A change that is made now, and is not a dry-run.
-    pub fn new(action: Action<'a>, user: &'a str) -> Self {
-        Self { action, user, field_manager: "", dry_run: false, time: Timestamp::now() }
+    /// A change that a command judges as if it were made now.
+    pub fn simulated(action: Action<'a>, user: &'a str) -> Self {
+        Self { action, user, field_manager: "", dry_run: false, is_simulated: true, time: Timestamp::now() }
     }
 
     pub fn operation(&self) -> Operation {

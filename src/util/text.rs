@@ -124,6 +124,14 @@ fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}...{}", head.unwrap_or_default(), tail.unwrap_or_default()).into()
 }
 
+/// A command's output, with nothing that a CI runner would obey. GitHub's takes `##[` anywhere in a line for a command,
+/// and Azure's `##vso[`. `bracket` is the escape for `[` in the output's format.
+pub fn without_ci_commands(output: &str, bracket: &str) -> String {
+    ["##", "##vso"]
+        .iter()
+        .fold(output.to_owned(), |text, mark| text.replace(&format!("{mark}["), &format!("{mark}{bracket}")))
+}
+
 /// Tools find a rule's id by its tag, `[capi-guard/ID]`, so a user's value must not be able to pose as one.
 fn without_rule_tags(text: String) -> String {
     if text.contains("[capi-guard/") { text.replace("[capi-guard/", "\\u{5b}capi-guard/") } else { text }

@@ -48,6 +48,14 @@ fn the_log_has_an_override_on_any_kind_and_doctor_a_standing_skew() {
         .ok()
         .says("version-skew");
     cluster.sh("capi-guard doctor").ok().says("warning[version-skew]: MachineDeployment default/demo-workers");
+
+    let upgrade = |version: &str| {
+        let patch = serde_json::json!({"spec": {"version": version}});
+        cluster.sh(&format!("kubectl patch kubeadmcontrolplane demo-control-plane --type merge -p '{patch}'")).ok();
+        cluster.sh("capi-guard doctor").ok()
+    };
+    upgrade("v1.35.0").hides("version-skew");
+    upgrade("v1.38.0").says("warning[version-skew]: MachineDeployment default/demo-workers");
 }
 
 #[test]

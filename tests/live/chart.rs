@@ -33,9 +33,10 @@ fn rendered(values: &Value) -> impl Fn(&str) -> Value + use<> {
 
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn the_plain_manifests_are_its_defaults() {
+fn the_plain_manifests_are_its_defaults_without_the_policy() {
     for file in ["certificate.yaml", "cluster-keys.yaml", "rbac.yaml", "server.yaml", "webhooks.yaml"] {
-        let text = template("capi-guard", &json!({}), &[HAS_POLICIES, HAS_V1BETA2, "-s", &format!("templates/{file}")])
+        let values = json!({"policyConfigMap": {"create": false}});
+        let text = template("capi-guard", &values, &[HAS_POLICIES, HAS_V1BETA2, "-s", &format!("templates/{file}")])
             .ok()
             .stdout;
         // Releases of Helm differ in their blank lines.
@@ -170,11 +171,11 @@ fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
 fn the_released_values_render_as_todays_defaults() {
     let (chart, expected) = (tempfile::tempdir().unwrap(), template("guard", &json!({}), &[]).ok().stdout);
     assert_eq!(
-        template("guard", &yaml(&testbed::read("tests/released/b2d656c/values.yaml")), &[]).ok().stdout,
+        template("guard", &yaml(&testbed::read("tests/released/915ce70/values.yaml")), &[]).ok().stdout,
         expected
     );
     // With --reuse-values they take the place of the chart's own.
-    let script = r#"cp -r manifests/chart/. "$0" && cp tests/released/b2d656c/values.yaml "$0" && helm template capi-guard -n guard "$0""#;
+    let script = r#"cp -r manifests/chart/. "$0" && cp tests/released/915ce70/values.yaml "$0" && helm template capi-guard -n guard "$0""#;
     let mut shell = Command::new("sh");
     shell.args(["-c", script]).arg(chart.path()).current_dir(repo("")).env("KUBECONFIG", "no-kubeconfig");
     assert_eq!(Output::of(&mut shell, "").ok().stdout, expected);
@@ -208,7 +209,7 @@ fn each_platform_value_reaches_its_place() {
         ("Deployment", format!("{pod}/containers/0/image"), json!("example.com/guard@sha256:0a")),
         ("Deployment", format!("{pod}/affinity"), values["affinity"].clone()),
         ("Deployment", format!("{pod}/topologySpreadConstraints"), values["topologySpreadConstraints"].clone()),
-        ("Deployment", format!("{pod}/containers/0/env/2"), values["extraEnv"][0].clone()),
+        ("Deployment", format!("{pod}/containers/0/env/3"), values["extraEnv"][0].clone()),
         ("Deployment", format!("{pod}/hostNetwork"), json!(true)),
         ("Deployment", format!("{pod}/containers/0/args/1"), json!("--listen=0.0.0.0:10260")),
         ("Deployment", format!("{pod}/containers/0/args/2"), json!("--ops-listen=0.0.0.0:10261")),

@@ -111,3 +111,21 @@ fn it_tells_a_missing_permission_from_a_refusal_by_admission() {
         .says("the API server refuses it")
         .says("exceeded quota");
 }
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn it_hides_what_the_api_server_quotes_of_a_secret() {
+    let cluster = start(Crds::Own);
+    let head = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n";
+    for broken in [
+        "stringData: {key: [hunter2]}",
+        "data: {key: hunter2!}",
+        "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: hunter2}",
+    ] {
+        cluster
+            .sh_with("capi-guard check --live -f -", &format!("{head}{broken}"))
+            .exits(1)
+            .says("Secret default/a")
+            .hides("hunter2");
+    }
+}

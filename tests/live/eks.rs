@@ -74,6 +74,7 @@ fn doctor_names_hooks_from_before_these_kinds_and_what_passed_under_them() {
         let is_old = |rule: &Value| {
             ["clusters", "awsclusters", "awsmachinetemplates"].map(|old| json!([old])).contains(&rule["resources"])
         };
+        configuration["webhooks"].as_array_mut().unwrap().retain(|hook| hook["name"] != "scaling.capi-guard.dev");
         configuration["webhooks"][0]["rules"].as_array_mut().unwrap().retain(is_old);
         cluster.sh_with("kubectl replace -f -", &configuration.to_string()).ok();
     }

@@ -112,10 +112,8 @@ fn the_kind_script_installs_waits_and_shows_a_refusal() {
         let script = scope.spawn(|| cluster.sh(script));
         // What the Pods, kube-proxy and cert-manager would do.
         eventually("the manifests are applied", || cluster.sh(&format!("kubectl get {HOOKS} capi-guard")).code == 0);
-        let policy =
-            cluster.get("configmap capi-guard -n capi-guard")["data"]["policy.yaml"].as_str().unwrap().to_owned();
         let kubeconfig = Some(cluster.kubeconfig_of("capi-guard", "capi-guard"));
-        let guard = Guard::start(binary(), GuardSetup { policy, kubeconfig, ..GuardSetup::default() });
+        let guard = Guard::start(binary(), GuardSetup { kubeconfig, ..GuardSetup::default() });
         cluster.through_service(&guard, guard.port);
         inject(
             &cluster,
@@ -123,6 +121,7 @@ fn the_kind_script_installs_waits_and_shows_a_refusal() {
         );
         script.join().unwrap().ok().says("spec.region: cannot be changed");
     });
+    cluster.write("policy.yaml", "labels: [{key: env}]");
     cluster.sh(&blocks(PAGE, "Plain manifests", "sh").concat()).ok().hides("PodSecurity");
     assert!(of_each_hook(&cluster, "/clientConfig/caBundle").iter().all(Value::is_string));
     assert_eq!(cluster.sh(KEYS).ok().stdout.lines().count(), 3);
@@ -166,7 +165,7 @@ fn the_output_of_helm_template_can_be_applied_again_with_other_values() {
 fn the_plain_manifests_register_no_hook_while_no_pod_is_ready() {
     let cluster = start(Crds::Own);
     install_crds(&cluster, &cert_manager());
-    let steps = blocks(PAGE, "Plain manifests", "sh").concat().replace("--timeout 5m", "--timeout 1s");
+    let steps = blocks(PAGE, "Plain manifests", "sh")[0].replace("--timeout 5m", "--timeout 1s");
     cluster.sh(&steps).exits(1).says("deployment.apps/capi-guard created").says("timed out");
     assert_eq!(of_each_hook(&cluster, "/name"), [""; 0]);
 }

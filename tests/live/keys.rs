@@ -189,3 +189,30 @@ fn a_key_cannot_be_overwritten_or_emptied() {
     apply("demo-ca", issued, first).quiet();
     apply("demo-ca", issued, other_key).quiet();
 }
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn another_provider_can_rotate_the_keys_that_it_owns() {
+    let (cluster, _guard, _) = guarded_example();
+    create_keys(&cluster);
+    let owner = json!({"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane", "name": "demo", "uid": "a", "controller": true});
+    let metadata = json!({"labels": {"cluster.x-k8s.io/cluster-name": "demo"}, "ownerReferences": [owner]});
+    let filled = json!({"metadata": metadata, "stringData": {"tls.crt": "a", "tls.key": "a"}});
+    cluster
+        .sh(&format!("kubectl patch secret demo-ca --type merge --as {KCP} --as-group system:masters -p '{filled}'"))
+        .ok();
+    let rotate = |user: &str| {
+        let patch = json!({"stringData": {"tls.crt": "b", "tls.key": "b"}});
+        cluster.sh(&format!(
+            "kubectl patch secret demo-ca --dry-run=server --as {user} --as-group system:masters -p '{patch}'"
+        ))
+    };
+    let kamaji = "system:serviceaccount:kamaji-system:kamaji";
+    rotate(kamaji).refused("cluster-keys", "Secret default/demo-ca");
+
+    patch_cluster(&cluster, json!({"spec": {"controlPlaneRef": {"kind": "KamajiControlPlane"}}}));
+    eventually("kube-apiserver has seen the change", || rotate(kamaji).code == 0);
+    rotate("dev").refused("cluster-keys", "Secret default/demo-ca");
+    cluster.sh("kubectl label secret demo-ca kustomize.toolkit.fluxcd.io/name=fleet").ok();
+    rotate(kamaji).refused("cluster-keys", "Secret default/demo-ca");
+}

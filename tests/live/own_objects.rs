@@ -15,6 +15,7 @@ pub fn installed() -> (Cluster, Guard) {
     let cluster = start(Crds::Own);
     install_crds(&cluster, &cert_manager());
     cluster.sh("kubectl apply -k manifests -l 'app.kubernetes.io/component!=webhooks'").ok();
+    cluster.sh_with(STORE, "kind: Policy").ok();
     let setup = GuardSetup { flags: vec!["--namespace=capi-guard".into()], ..cluster.guard_setup("{}") };
     let guard = Guard::start(binary(), setup);
     guard.log_with("reloaded");
@@ -59,18 +60,18 @@ fn a_guard_that_may_not_watch_its_config_map_follows_the_file() {
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn an_overlay_can_bring_a_new_key_with_a_new_image_and_doctor_reports_what_is_stored() {
     let (cluster, guard) = installed();
-    let overlay = |more: &str| {
-        let patch = "{apiVersion: v1, kind: ConfigMap, metadata: {name: capi-guard, namespace: capi-guard}, \
-                     data: {policy.yaml: \"newKey: 1\"}}";
-        cluster.write(
-            "overlay/kustomization.yaml",
-            &format!("resources: [../manifests]\npatches: [{{patch: '{patch}'}}]\n{more}"),
-        );
+    let overlay = |policy: &str, more: &str| {
+        let metadata = "{name: capi-guard, namespace: capi-guard, annotations: {capi-guard.dev/image: capi-guard}}";
+        let policy =
+            format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {metadata}\ndata: {{policy.yaml: '{policy}'}}");
+        cluster.write("overlay/policy.yaml", &policy);
+        cluster.write("overlay/kustomization.yaml", &format!("resources: [../manifests, policy.yaml]\n{more}"));
         let all = cluster.sh("kubectl kustomize overlay").ok().stdout;
-        cluster.apply(all.split("---\n").find(|object| object.contains("newKey")).unwrap())
+        cluster.apply(all.split("---\n").find(|object| object.contains("kind: ConfigMap")).unwrap())
     };
-    overlay("").refused("invalid-policy", FIELD);
-    overlay("images: [{name: capi-guard, newName: example.com/guard, newTag: next}]")
+    overlay("{}", "").ok();
+    overlay("newKey: 1", "").refused("invalid-policy", FIELD);
+    overlay("newKey: 1", "images: [{name: capi-guard, newName: example.com/guard, newTag: next}]")
         .ok()
         .says("Warning: ")
         .says("newKey");
@@ -78,9 +79,27 @@ fn an_overlay_can_bring_a_new_key_with_a_new_image_and_doctor_reports_what_is_st
     cluster.sh("capi-guard doctor").exits(1).says(
         "broken[stored-policy]: ConfigMap capi-guard/capi-guard: its policy.yaml does not load: line 1: unknown key",
     );
+}
 
-    cluster.sh("kubectl delete configmap capi-guard -n capi-guard").ok();
-    cluster.sh("capi-guard doctor").exits(1).says("broken[stored-policy]: the ConfigMap capi-guard/capi-guard is gone");
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn the_policy_is_weakened_only_aloud_and_can_go_only_after_the_hooks() {
+    let (cluster, guard) = installed();
+    cluster.sh_with(STORE, "protect: {selector: {matchLabels: {env: prod}}}").quiet();
+    cluster.sh_with(STORE, "{}").ok().says("weakens protect.selector").says("[capi-guard/policy-change]");
+    guard.log_with("policy-weakened");
+
+    let delete = || cluster.sh("kubectl delete configmap capi-guard -n capi-guard");
+    let refusal = delete().refused("policy-change", "cannot be deleted");
+    cluster.sh(refusal.suggested_commands()[0]).ok();
+    delete().quiet();
+
+    // The chart's Pods, unlike these, do not start without it.
+    cluster.register(&cluster.through_service(&guard, guard.port));
+    let report = || cluster.sh("capi-guard doctor");
+    report().hides("stored-policy");
+    cluster.sh("sed 's/, optional: true//' manifests/server.yaml | kubectl apply -f -").ok();
+    report().exits(1).says("broken[stored-policy]: the ConfigMap capi-guard/capi-guard is gone");
 }
 
 #[test]

@@ -1,15 +1,13 @@
 //! The parts of a running cluster, deleted from under it.
 
 use serde_json::Value;
-use testbed::fixtures::Edit;
+use testbed::fixtures::{Edit, object};
 use testbed::manual::blocks;
 use testbed::stand_in::StandIn;
-use testbed::{CAPI, Cluster, Crds, KCP, eventually};
+use testbed::{CAPI, Cluster, Crds, Guard, GuardSetup, KCP, eventually};
 
 use crate::keys::create_keys;
-use crate::{crd, guarded_example, install_crds, run_example, start};
-
-const ANY_ACCOUNT: &str = "system:serviceaccount:tools:remediator";
+use crate::{binary, crd, guarded_example, install_crds, run_example, start, store};
 
 fn as_user(user: &str, command: &str) -> String {
     format!("kubectl --as {user} --as-group system:masters {command}")
@@ -108,7 +106,8 @@ fn a_rollout_a_remediation_and_a_teardown_go_on_while_the_guard_is_down() {
         add_member(&cluster, name);
     }
     cluster.sh("kubectl delete machine rolled").exits(1).says("failed calling webhook");
-    for (user, machine) in [(KCP, "demo-control-plane-0"), (CAPI, "sick"), (ANY_ACCOUNT, "other")] {
+    let unlisted = "system:serviceaccount:providers:capi-manager";
+    for (user, machine) in [(KCP, "demo-control-plane-0"), (CAPI, "sick"), (unlisted, "other")] {
         cluster
             .sh(&as_user(user, &format!("delete --ignore-not-found awsmachine/{machine} machine/{machine}")))
             .quiet();
@@ -185,4 +184,23 @@ fn check_takes_one_member_of_three_and_a_mistaken_namesake_is_discarded() {
     cluster.sh(r#"kubectl patch cluster demo --type merge -p '{"spec":{"paused":true}}'"#).quiet();
     cluster.sh(&blocks("docs/deleting.md", "Discard a paused copy", "sh").concat()).quiet();
     cluster.sh("kubectl delete cluster demo -n lab --wait=false").quiet();
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn the_guards_own_cluster_and_a_namespace_that_is_only_named_like_kubernetes_stay() {
+    let cluster = start(Crds::Own);
+    let guard =
+        Guard::start(binary(), GuardSetup { flags: vec!["--node=ip-10-0-0-1".into()], ..cluster.guard_setup("") });
+    cluster.register(&guard.registration(&[]));
+    cluster
+        .apply("---\n{apiVersion: v1, kind: Node, metadata: {name: ip-10-0-0-1}, spec: {providerID: 'aws:///a/i-1'}}")
+        .ok();
+    for (namespace, id) in [("kube-prod", "i-1"), ("lab", "i-2")] {
+        let machine = object("machine").with(&format!("spec: {{providerID: 'aws:///a/{id}'}}"));
+        store(&cluster, namespace, &[object("cluster"), machine]);
+    }
+    cluster.sh("kubectl delete namespace kube-prod").refused("holds-clusters", "kube-prod/shop");
+    cluster.sh("kubectl delete cluster shop -n kube-prod").refused("unsafe-delete", "halfway");
+    cluster.sh("kubectl delete cluster shop -n lab").quiet();
 }

@@ -1,12 +1,15 @@
 //! Requests that arrive together, at two replicas.
 
+use std::net::TcpListener;
 use std::sync::Barrier;
 use std::thread;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, collection_of, object, review};
 use testbed::{Balancer, CAPI, Ca, Client, Cluster, Crds, Guard, GuardSetup, PERSON, Reply, eventually};
 
+use crate::doctor::{assert_finds, findings};
 use crate::{binary, start, store};
 
 const TRIES: usize = 100;
@@ -125,17 +128,65 @@ fn a_dry_run_claims_nothing_and_the_claim_of_a_crashed_replica_ends() {
     assert_eq!(answer.json()["response"]["allowed"], true);
     drop(crashing);
     assert_ne!(api.get(LEASE).json()["metadata"]["annotations"]["capi-guard.dev/claims"], "[]");
-    api.send("DELETE", &path_of(&members[1]), b"").ok();
+    let delete = || api.send("DELETE", &path_of(&members[1]), b"");
+    assert_eq!(delete().code, 503);
+    eventually("the claim has ended", || delete().code < 300);
 }
 
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn a_lease_that_cannot_be_written_gets_could_not_check() {
+fn a_claim_outlasts_a_slow_webhook() {
     let cluster = start(Crds::Own);
-    let _running = replicas(&cluster, 1, &["--lease-namespace=default"]);
+    let _running = replicas(&cluster, 2, &[WITH_LEASE]);
+    // It never answers, so kube-apiserver goes on after the timeout.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let clients = [(); 3].map(|()| cluster.api(PERSON));
+    // Beside the first, those who wait see the delete land. Beside the second, they give up and "could not check".
+    for seconds in [6, 10] {
+        let rule = "{apiGroups: [cluster.x-k8s.io], apiVersions: ['*'], operations: [DELETE], resources: [machines]}";
+        let hook = format!(
+            "{{name: slow.example.com, clientConfig: {{url: 'https://{}'}}, timeoutSeconds: {seconds}, \
+             failurePolicy: Ignore, sideEffects: None, admissionReviewVersions: [v1], rules: [{rule}]}}",
+            silent.local_addr().unwrap()
+        );
+        let head = "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration";
+        cluster.apply(&format!("{head}\nmetadata: {{name: slow}}\nwebhooks: [{hook}]")).ok();
+        let namespace = format!("slow-{seconds}");
+        let members = three_members(&cluster, &namespace);
+        eventually("the webhook is in force", || {
+            let started = Instant::now();
+            clients[0].send("DELETE", &format!("{}?dryRun=All", path_of(&members[0])), b"").ok();
+            started.elapsed().as_secs() >= seconds
+        });
+
+        let deletes: Vec<_> = members.iter().map(|member| ("DELETE", path_of(member), json!({}))).collect();
+        let replies = together(&clients, &deletes);
+        let refused = replies.iter().filter(|reply| reply.code >= 403 && reply.text.contains("control-plane-quorum]"));
+        assert_eq!(refused.count(), 2, "beside {seconds} s: {replies:?}");
+        assert_eq!(
+            cluster.get(&format!("machines -n {namespace}")).to_string().matches("deletionTimestamp").count(),
+            1
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn a_lease_that_cannot_be_written_gets_could_not_check_and_shows_in_doctor_and_a_gauge() {
+    let cluster = start(Crds::Own);
+    let (replicas, _balancer) = replicas(&cluster, 1, &["--lease-namespace=default"]);
     let members = three_members(&cluster, "lab");
     cluster
         .sh("kubectl delete machine m0 -n lab")
         .refused("control-plane-quorum", "writing a claim to the Lease default/capi-guard failed");
     cluster.api(CAPI).send("DELETE", &path_of(&members[0]), b"").ok();
+    assert_finds(&cluster, "", "lease", "broken", "Lease default/capi-guard");
+    assert_eq!(replicas[0].metric("lease_ok"), Some(0.0));
+
+    cluster
+        .sh("kubectl create role leases --verb get,create,update --resource leases
+             kubectl create rolebinding leases --role leases --serviceaccount capi-guard:capi-guard")
+        .ok();
+    eventually("the gauge shows the repair", || replicas[0].metric("lease_ok") == Some(1.0));
+    assert_eq!(findings(&cluster, "", "lease"), [""; 0]);
 }

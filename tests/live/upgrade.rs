@@ -1,4 +1,4 @@
-//! `helm upgrade` from the last release under load, with its own binary as the old Pods.
+//! Upgrades from the last release. That with Helm is under load, with the release's own binary as the old Pods.
 
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
@@ -9,7 +9,8 @@ use serde_json::json;
 use testbed::fixtures::{Edit, collection_of, object, placed};
 use testbed::{Balancer, Ca, Client, Cluster, Crds, Guard, GuardSetup, Kubelet, PERSON, eventually, free_port};
 
-use crate::{binary, start};
+use crate::install::cert_manager;
+use crate::{binary, install_crds, start};
 
 const NAMESPACES: [&str; 2] = ["one", "two"];
 /// Of each kind that this release hooks, in the order of creation.
@@ -27,6 +28,10 @@ const OBJECTS: [&str; 12] = [
     "machine",
     "cluster",
 ];
+
+fn released() -> PathBuf {
+    std::env::var_os("CAPI_GUARD_RELEASED").expect("scripts/released prints its folder").into()
+}
 
 /// Creates, edits and deletes each object. One edit must be refused throughout.
 fn write_everything(api: &Client, namespace: &str) {
@@ -61,7 +66,7 @@ fn helm(cluster: &Cluster, command: &str, chart: &str, port: u16) {
 #[test]
 #[ignore = "needs CAPI_GUARD_RELEASED and the Kubernetes binaries: run scripts/test"]
 fn no_write_fails_while_the_chart_and_then_the_pods_are_upgraded() {
-    let released = PathBuf::from(std::env::var_os("CAPI_GUARD_RELEASED").expect("scripts/released prints its folder"));
+    let released = released();
     let (cluster, ca, old_chart) = (start(Crds::Own), Ca::default(), released.join("manifests/chart"));
     let _kubelet = Kubelet::start(&cluster, binary());
     cluster.write("ca.pem", &ca.pem());
@@ -122,4 +127,21 @@ fn no_write_fails_while_the_chart_and_then_the_pods_are_upgraded() {
     });
     cluster.sh("capi-guard doctor").quiet().says("0 warnings");
     println!("{} writes", rounds.into_inner() * (3 * OBJECTS.len() + 3));
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_RELEASED and the Kubernetes binaries: run scripts/test"]
+fn applying_the_plain_manifests_keeps_the_users_policy() {
+    const POLICY: &str = "protect: {selector: {matchLabels: {env: prod}}}";
+    let cluster = start(Crds::Own);
+    install_crds(&cluster, &cert_manager());
+    cluster.sh(&format!("kubectl apply -k '{}'", released().join("manifests").display())).ok();
+    let edit = json!({"data": {"policy.yaml": POLICY}});
+    cluster.sh(&format!("kubectl patch configmap capi-guard -n capi-guard -p '{edit}'")).ok();
+    for flags in ["", "--server-side --force-conflicts"] {
+        cluster.sh(&format!("kubectl apply -k manifests {flags}")).ok();
+        assert_eq!(cluster.get("configmap capi-guard -n capi-guard")["data"], edit["data"]);
+    }
+    let pod = &cluster.get("deployment capi-guard -n capi-guard")["spec"]["template"]["spec"];
+    assert!(pod["volumes"].as_array().unwrap().iter().any(|volume| volume["configMap"]["name"] == "capi-guard"));
 }

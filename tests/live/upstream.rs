@@ -1,8 +1,13 @@
 //! With upstream's own CRDs and CAPA's cluster templates.
 
-use testbed::{Crds, shared};
+use std::fs;
+use std::process::Command;
 
-use crate::{apply, eks, start, topology};
+use serde_json::{Value, json};
+use testbed::fixtures::{Edit, yaml};
+use testbed::{Crds, Output, shared};
+
+use crate::{apply, binary, eks, start, topology};
 
 #[test]
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
@@ -131,4 +136,48 @@ fn a_lock_on_a_field_that_the_crd_lacks_is_named_with_the_nearest() {
     }
     guard.swap(&[("policy.yaml", &policy(&[("Cluster", "spec.pasued")]))]);
     guard.log_with("did you mean spec.paused?");
+}
+
+/// A value with every field of the schema. `any` stands in where the schema takes several types.
+fn filled(schema: &Value, any: &Value) -> Value {
+    match schema["type"].as_str() {
+        Some("object") if schema["additionalProperties"].is_object() => {
+            json!({"name": filled(&schema["additionalProperties"], any)})
+        }
+        Some("object") => {
+            let fields = schema["properties"].as_object().into_iter().flatten();
+            Value::Object(fields.map(|(key, field)| (key.clone(), filled(field, any))).collect())
+        }
+        Some("array") => json!([filled(&schema["items"], any)]),
+        Some("string") => json!("a"),
+        Some("integer") => json!(1),
+        Some("number") => json!(1.5),
+        Some("boolean") => json!(true),
+        _ => any.clone(),
+    }
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED: run scripts/test"]
+fn check_takes_every_type_that_the_schemas_take() {
+    const WRONG_TYPE: &str = "but the API server takes only";
+    let check = |object: &Value| Output::of(Command::new(binary()).args(["check", "-f", "-"]), object.to_string());
+    let folders = fs::read_dir(shared("crds")).unwrap().flatten().filter_map(|folder| fs::read_dir(folder.path()).ok());
+    let mut counts = 0;
+    for file in folders.flatten().flatten() {
+        let crd = yaml(&fs::read_to_string(file.path()).unwrap())["spec"].take();
+        for version in crd["versions"].as_array().unwrap().iter().filter(|version| version["served"] == true) {
+            let api_version = format!("{}/{}", crd["group"].as_str().unwrap(), version["name"].as_str().unwrap());
+            for any in [json!(1), json!("a")] {
+                let spec = filled(&version["schema"]["openAPIV3Schema"]["properties"]["spec"], &any);
+                let object = json!({"apiVersion": api_version, "kind": crd["names"]["kind"], "metadata": {"name": "a"}, "spec": spec});
+                check(&object).hides(WRONG_TYPE);
+                if object["spec"]["replicas"] == 1 {
+                    check(&object.with("spec: {replicas: '1'}")).exits(2).says(WRONG_TYPE);
+                    counts += 1;
+                }
+            }
+        }
+    }
+    assert!(counts > 0);
 }

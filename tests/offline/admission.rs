@@ -62,11 +62,15 @@ impl Request {
     }
 
     pub fn under(self, policy: &str) -> Self {
-        Self { policy: Policy::parse(policy).unwrap().into(), ..self }
+        Self { policy: Policy::parse(policy).unwrap().running_on(self.policy.own_node.clone()).into(), ..self }
     }
 
     pub fn installed_in(self, namespace: &str) -> Self {
         Self { policy: Policy::clone(&self.policy).running_in(Some(namespace.to_owned())).into(), ..self }
+    }
+
+    pub fn on_node(self, name: &str) -> Self {
+        Self { policy: Policy::clone(&self.policy).running_on(Some(name.to_owned())).into(), ..self }
     }
 
     pub fn among(self, others: &[&Value]) -> Self {

@@ -1,7 +1,7 @@
 //! What the webhook says of an admitted change: `change-notice`, `omitted-replicas` and `version-skew`.
 
 use serde_json::Value;
-use testbed::fixtures::{Edit, review};
+use testbed::fixtures::{Edit, object, review};
 use testbed::{CAPI, Guard, GuardSetup};
 
 use crate::admission::{Request, create, edit, update};
@@ -11,6 +11,7 @@ use crate::plan::{API_SERVER_FLAG, World, bootstrapped, class_with_a_worker_patc
 const POOL_VERSION: &str = "spec.template.spec.version";
 const AUTOSCALED: &str = "metadata: {annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '1', \
                           cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: '9'}}";
+const MANAGED_BY: &str = "metadata: {annotations: {cluster.x-k8s.io/replicas-managed-by: external}}";
 
 fn edit_in(world: &World, kind: &str, patch: &str) -> Request {
     edit(world.get(kind), patch).among(&world.all()).under("annotations: []")
@@ -108,10 +109,67 @@ fn an_omitted_count_is_kept_unless_something_else_owns_it() {
     for kind in ["KubeadmControlPlane", "MachineDeployment", "MachinePool"] {
         edit_in(&world, kind, OMIT).send().warned("omitted-replicas", "spec.replicas").stores(world.get(kind));
     }
-    for owned in [AUTOSCALED, "metadata: {annotations: {cluster.x-k8s.io/replicas-managed-by: external}}"] {
-        let world = world.with("MachinePool", owned);
-        edit_in(&world, "MachinePool", OMIT).send().admitted().stores(&world.get("MachinePool").with(OMIT));
+    for (kind, annotations, is_owned) in [
+        ("MachinePool", AUTOSCALED, true),
+        ("MachinePool", MANAGED_BY, true),
+        ("MachineDeployment", AUTOSCALED, true),
+        ("MachineDeployment", MANAGED_BY, false),
+        ("KubeadmControlPlane", AUTOSCALED, false),
+        ("KubeadmControlPlane", MANAGED_BY, false),
+    ] {
+        let world = world.with(kind, annotations);
+        let answer = edit_in(&world, kind, OMIT).send();
+        if is_owned {
+            answer.admitted().stores(&world.get(kind).with(OMIT));
+        } else {
+            answer.warned("omitted-replicas", "spec.replicas").stores(world.get(kind));
+        }
     }
+}
+
+#[test]
+fn an_entry_and_its_worker_class_can_both_hand_a_count_to_the_autoscaler() {
+    let (least, most) = AUTOSCALED
+        .split_once(", ")
+        .map(|(a, b)| (format!("{a}}}}}"), format!("metadata: {{annotations: {{{b}")))
+        .unwrap();
+    for (list, of_entry, of_class, is_owned) in [
+        ("machineDeployments", "", AUTOSCALED, true),
+        ("machineDeployments", &least, &most, true),
+        ("machineDeployments", "", &most, false),
+        ("machineDeployments", MANAGED_BY, "", false),
+        ("machineDeployments", "", MANAGED_BY, false),
+        ("machinePools", MANAGED_BY, "", true),
+        ("machinePools", "", MANAGED_BY, true),
+    ] {
+        let workers =
+            |more: &str| format!("spec: {{topology: {{workers: {{{list}: [{{class: a, name: web, {more}}}]}}}}}}");
+        let class = object("class")
+            .with(&format!("spec: {{workers: {{{list}: [{{class: b, {AUTOSCALED}}}, {{class: a, {of_class}}}]}}}}"));
+        let request = edit(&object("class-cluster").with(&workers("replicas: 3")), &workers(of_entry));
+        let answer = request.among(&[&class]).under("rules: {change-notice: off}").send();
+        if is_owned {
+            answer.admitted();
+        } else {
+            answer.refused("omitted-replicas", &format!("spec.topology.workers.{list}[name=web].replicas"));
+        }
+    }
+}
+
+#[test]
+fn a_class_that_chains_upgrades_may_skip_versions() {
+    let to = |version: &str, class: &str| {
+        let request = edit(&object("class-cluster"), &format!("spec: {{topology: {{version: {version}}}}}"));
+        request.among(&[&object("class").with(class)]).under("rules: {change-notice: off}").send()
+    };
+    for chains in [
+        "spec: {kubernetesVersions: [v1.32.0, v1.33.4, v1.34.1, v1.35.0]}",
+        "spec: {upgrade: {external: {generateUpgradePlanExtension: plan}}}",
+    ] {
+        to("v1.35.0", chains).admitted();
+        to("v1.32.0", chains).warned("version-skew", "spec.topology.version");
+    }
+    to("v1.35.0", "{}").warned("version-skew", "spec.topology.version").says("skips");
 }
 
 #[test]

@@ -38,20 +38,49 @@ fn a_prune_is_judged_after_the_applies_and_users_go_first() {
 }
 
 #[test]
-fn a_prune_leaves_what_is_kept_made_by_a_controller_or_in_a_broken_file() {
+fn a_prune_leaves_what_is_made_by_a_controller_or_in_a_broken_file() {
     let [cluster, aws_cluster] = ["cluster", "aws-cluster"].map(object);
     against(&[&cluster, &aws_cluster], &[&cluster], "--prune").refused("delete-order", "AWSCluster team/shop");
-    for (key, value) in [
-        ("argocd.argoproj.io/sync-options", "Delete=false, Prune=false"),
-        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-        ("helm.sh/resource-policy", "keep"),
-    ] {
-        against(&[&cluster, &aws_cluster.annotated(key, value)], &[&cluster], "--prune").quiet();
-    }
     let generated = aws_cluster.with("metadata: {uid: a}").labelled("topology.cluster.x-k8s.io/owned", "");
     against(&[&cluster, &generated], &[&cluster], "--prune").quiet().hides("removal");
     let old = documents(&[&cluster.labelled("capi-guard.dev/protected", "true")]);
     run("check -f - --against old.yaml --prune", &[("old.yaml", old.as_bytes())], "a: [").exits(2).hides("protected");
+}
+
+#[test]
+fn a_keep_mark_counts_only_for_the_tool_that_manages_the_object() {
+    let keep_marks = [
+        "annotations: {argocd.argoproj.io/sync-options: 'Delete=false, Prune=false'}",
+        "annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}",
+        "annotations: {helm.sh/resource-policy: keep}",
+    ];
+    let managers = [
+        "annotations: {argocd.argoproj.io/tracking-id: 'fleet:cluster.x-k8s.io/Cluster:team/shop'}",
+        "labels: {kustomize.toolkit.fluxcd.io/name: fleet}",
+        "annotations: {meta.helm.sh/release-name: fleet}",
+    ];
+    let protected = object("cluster").labelled("capi-guard.dev/protected", "true");
+    let with = |object: &Value, metadata: &str| object.with(&format!("metadata: {{{metadata}}}"));
+    let prune = |earlier: &[&Value]| against(earlier, &[], "--prune -o json");
+    let actions = |output: &testbed::Output| {
+        let report: Value = serde_json::from_str(&output.stdout).unwrap();
+        report["effects"].as_array().unwrap().iter().map(|effect| effect["action"].clone()).collect::<Vec<_>>()
+    };
+    for (tool, mark) in keep_marks.iter().enumerate() {
+        let marked = with(&protected, mark);
+        for (other, manager) in managers.iter().enumerate() {
+            // Only the stored object shows its tool.
+            let output = prune(&[&marked, &with(&marked, manager).with("metadata: {uid: a}")]);
+            if other == tool {
+                assert_eq!((findings(&output), actions(&output)), (vec![], vec![]), "{mark}");
+            } else {
+                assert_eq!(findings(&output.exits(1)), ["refused protected -"], "{mark} under {manager}");
+            }
+        }
+        for unclear in [marked.clone(), managers.iter().fold(marked, |object, manager| with(&object, manager))] {
+            assert_eq!(actions(&prune(&[&unclear]).ok()), ["unknown"], "{unclear}");
+        }
+    }
 }
 
 #[test]

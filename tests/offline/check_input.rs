@@ -1,8 +1,8 @@
 //! The ways in which manifests are saved, and broken.
 
 use serde_json::{Value, json};
-use testbed::Output;
 use testbed::fixtures::yaml;
+use testbed::{Output, read};
 
 use crate::run;
 
@@ -93,6 +93,60 @@ fn a_mistake_in_the_input_has_its_file_and_line() {
     run("check -n lab -f -", &[], &CLEAN.replace("name: shop", "{name: shop, namespace: team}"))
         .exits(2)
         .says("the namespace given with -n");
+}
+
+#[test]
+fn a_field_of_the_wrong_type_is_an_error_and_is_not_planned_as_absent() {
+    let [plain, classy] = ["cluster", "clusterclass"].map(|name| read(&format!("examples/{name}.yaml")));
+    for (old, from, to, said) in [
+        (
+            &plain,
+            "replicas: 2",
+            "replicas: \"2\"",
+            "spec.replicas: is a string, but the API server takes only an integer",
+        ),
+        (&plain, "replicas: 2", "replicas: 2.5", "spec.replicas: is a number"),
+        (&plain, "region: us-east-1", "region: [us-east-1]", "spec.region: is a list"),
+        (&classy, "replicas: 2", "replicas: '2'", "spec.topology.workers.machineDeployments[0].replicas: is a string"),
+        (&classy, "version: v1.33.4", "version: 1.33", "spec.topology.version: is a number"),
+    ] {
+        let line = 1 + old.lines().position(|line| line.contains(from)).unwrap();
+        let output = run("check -f - --against old.yaml", &[("old.yaml", old.as_bytes())], &old.replacen(from, to, 1));
+        output.exits(2).says(said).says(&format!("<stdin>:{line}:")).hides("to 1").hides("-> 1");
+    }
+    let label = CLEAN.replace("name: shop", "{name: shop, labels: {capi-guard.dev/protected: true}}");
+    check(label).exits(2).says(r#"metadata.labels["capi-guard.dev/protected"]: is a boolean"#);
+    check("{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: '2'}}").quiet();
+}
+
+#[test]
+fn no_mistake_in_a_secret_shows_its_value() {
+    let head = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n";
+    for broken in [
+        format!("{head}stringData:\n  key: hunter2: x\n"),
+        format!("{head}stringData:\n  key: \"hunter2\n"),
+        format!("{head}stringData:\n  key: *hunter2\n"),
+        format!("{head}stringData:\n  key: !!int hunter2\n"),
+        format!("stringData:\n\tkey: hunter2\n{head}"),
+        r#"{"apiVersion": "v1", "kind": "Secret", "stringData": {"key": "hunter2" "#.to_owned(),
+        json!({"apiVersion": "v1", "kind": "List", "items": [yaml(CLEAN), yaml(&format!("{head}data: {{key: hunter2}}"))]}).to_string(),
+    ] {
+        for format in ["text", "json", "github"] {
+            let output = run(&format!("check -o {format} -f m.yaml"), &[("m.yaml", broken.as_bytes())], "");
+            assert_ne!(output.code, 0, "{broken}");
+            output.says("m.yaml").hides("hunter2");
+        }
+    }
+}
+
+#[test]
+fn no_text_of_a_file_becomes_a_command_to_the_ci_runner() {
+    let manifest = CLEAN.replace("shop", "'##[error]a'").replace("10.0.0.0/8", "'##vso[task.complete]'");
+    for format in ["text", "json", "github"] {
+        let output = run(&format!("check -o {format} -f ."), &[("##[group]a.yaml", manifest.as_bytes())], "");
+        output.says("invalid-value").hides("##[").hides("##vso[");
+    }
+    run("check -f ##[error]absent", &[], "").exits(2).hides("##[");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The rules on delete.
 
 use capi_guard::testing::FailureKind;
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::fixtures::{Edit, object};
 
 use crate::admission::delete;
@@ -54,6 +54,8 @@ fn a_protected_cluster_keeps_its_pools() {
     let pool =
         deployment.with("{kind: MachinePool, spec: {template: {spec: {infrastructureRef: {kind: AWSMachinePool}}}}}");
     delete(&aws_pool).among(&[&protected, &pool]).send().refused("protected", "");
+    let overridden = aws_pool.annotated("capi-guard.dev/override", "protected@2030-01-01T13:00:00Z");
+    delete(&overridden).among(&[&protected, &pool]).send().warned("protected", "");
     delete(&aws_pool).among(&[&protected, &pool.terminating()]).send().admitted();
     delete(&aws_pool).among(&[&protected]).send().admitted();
 }
@@ -164,6 +166,71 @@ fn a_namespace_or_crd_stays_while_it_holds_objects() {
     let request = delete(&foreign).among(&[&widget]);
     request.send().admitted();
     request.under("protect: {crds: [widgets.notcluster.x-k8s.io]}").send().refused("holds-clusters", "");
+}
+
+#[test]
+fn only_kubernetes_own_namespaces_are_exempt() {
+    let holding_a_cluster = |name: &str| {
+        let cluster = object("cluster").with(&format!("metadata: {{namespace: {name}}}"));
+        delete(&object("namespace").with(&format!("metadata: {{name: {name}}}"))).among(&[&cluster]).send()
+    };
+    for name in ["kube-prod", "kube-system-2"] {
+        holding_a_cluster(name).refused("holds-clusters", "").says(&format!("{name}/shop"));
+    }
+    for name in ["kube-system", "kube-public", "kube-node-lease"] {
+        holding_a_cluster(name).admitted();
+    }
+}
+
+#[test]
+fn a_group_stays_while_a_live_machine_pool_names_it() {
+    const FLUX: &str = "system:serviceaccount:flux-system:kustomize-controller";
+    let of_flux = |object: &Value, name: &str| {
+        object
+            .labelled("kustomize.toolkit.fluxcd.io/name", name)
+            .labelled("kustomize.toolkit.fluxcd.io/namespace", "flux-system")
+    };
+    let cluster = object("cluster");
+    for kind in ["AWSManagedMachinePool", "AWSMachinePool"] {
+        let group = object("node-group").with(&format!("kind: {kind}"));
+        let pool =
+            object("pool").with(&format!("spec: {{template: {{spec: {{infrastructureRef: {{kind: {kind}}}}}}}}}"));
+        let refusal = delete(&group).among(&[&cluster, &pool]).send().refused("in-use", "").code(403);
+        refusal.says("kubectl delete machinepools.cluster.x-k8s.io nodes -n team");
+        let retired = pool.with("spec: {replicas: 0}");
+        for others in [[&cluster, &pool.terminating()], [&cluster.terminating(), &pool], [&cluster, &retired]] {
+            delete(&group).among(&others).send().admitted();
+        }
+        let idle = retired.annotated("cluster.x-k8s.io/replicas-managed-by", "external");
+        delete(&group).among(&[&cluster, &idle]).send().refused("in-use", "");
+        delete(&group).among(&[&cluster, &pool]).by(testbed::CAPI).send().admitted();
+
+        let pruned = |pool: &Value, user| delete(&of_flux(&group, "fleet")).among(&[&cluster, pool]).by(user).send();
+        pruned(&of_flux(&pool, "fleet"), FLUX).warned("in-use", "").says("must now delete the MachinePool too");
+        pruned(&of_flux(&pool, "other"), FLUX).refused("in-use", "");
+        pruned(&of_flux(&pool, "fleet"), testbed::PERSON).refused("in-use", "");
+    }
+}
+
+#[test]
+fn the_cluster_that_the_guard_runs_on_stays() {
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "ip-10-0-0-1"}});
+    let node = node.with("spec: {providerID: 'aws:///a/i-1'}");
+    let machine =
+        object("machine").with("{spec: {providerID: 'aws:///a/i-1'}, status: {nodeRef: {name: ip-10-0-0-1}}}");
+    let pool =
+        object("deployment").with("{kind: MachinePool, spec: {providerIDList: ['aws:///a/i-0', 'aws:///a/i-1']}}");
+    let request = delete(&object("cluster")).on_node("ip-10-0-0-1");
+    for holder in [&machine, &pool] {
+        request.clone().among(&[&node, holder]).send().refused("unsafe-delete", "").code(403).says("halfway");
+    }
+    let in_another_vpc = machine.with("spec: {providerID: 'aws:///a/i-2'}");
+    let of_another_cluster = machine.labelled("cluster.x-k8s.io/cluster-name", "store");
+    for holder in [&in_another_vpc, &of_another_cluster] {
+        request.clone().among(&[&node, holder]).send().admitted();
+    }
+    request.clone().among(&[&node.with("spec: null"), &object("machine")]).send().admitted();
+    request.among(&[&machine]).failing("Node", FailureKind::Other).send().refused("unsafe-delete", "").code(503);
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn what_arrives_is_warned_of_and_never_patched() {
 #[test]
 fn a_copy_of_an_object_that_velero_once_restored_is_not_a_restore() {
     let original = [object("cluster").with("metadata: {uid: a}"), object("aws-cluster")];
-    let cluster = object("cluster").with("metadata: {namespace: lab, uid: b}");
+    let cluster = object("cluster").with("{metadata: {namespace: lab, uid: b}, spec: {paused: true}}");
     let restored =
         object("aws-cluster").with("metadata: {namespace: lab}").labelled("velero.io/restore-name", "monday");
     let send = |new| create(new).among(&[&original[0], &original[1], &cluster]).send();

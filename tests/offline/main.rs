@@ -35,6 +35,7 @@ mod rules;
 mod server;
 mod survival;
 mod topology;
+mod twins;
 mod wording;
 mod writes;
 

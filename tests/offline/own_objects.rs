@@ -1,11 +1,13 @@
-//! `invalid-policy` and `own-namespace`.
+//! `invalid-policy`, `policy-change` and `own-namespace`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use capi_guard::testing::FailureKind;
 use serde_json::{Value, json};
-use testbed::fixtures::{Edit, object};
+use testbed::fixtures::{Edit, object, review};
+use testbed::{Guard, GuardSetup};
 
 use crate::admission::{Request, create, delete, update};
-use crate::run;
+use crate::{binary, run};
 
 const RULE: &str = "invalid-policy";
 const FIELD: &str = r#"data["policy.yaml"]"#;
@@ -62,8 +64,58 @@ fn a_policy_loads_however_it_was_saved() {
     let mut binary = stored("").with("data: null");
     binary["binaryData"] = json!({"policy.yaml": BASE64_STANDARD.encode(utf16)});
     for new in [binary, stored("\u{feff}mode: warn\r\n"), stored("{mode: warn}")] {
-        replace_with(&new).send().admitted();
+        replace_with(&new).send().warned("policy-change", FIELD).says("weakens mode");
     }
+}
+
+#[test]
+fn an_edit_that_weakens_the_policy_draws_a_warning_and_one_that_tightens_it_none() {
+    let selecting = |selector: &str| format!("protect: {{selector: {selector}}}");
+    let among =
+        |values: &str| selecting(&format!("{{matchExpressions: [{{key: env, operator: In, values: [{values}]}}]}}"));
+    let production = selecting("{matchLabels: {env: prod}}");
+    for (strong, weak, key) in [
+        ("{}", "mode: warn", "mode"),
+        ("{}", "rules: {protected: warn}", "rules"),
+        ("{}", "scopes: [{namespaces: [lab-*], mode: warn}]", "scopes"),
+        ("scopes: [{namespaces: [lab-a], mode: warn}]", "scopes: [{namespaces: [lab-*], mode: warn}]", "scopes"),
+        (&production, "{}", "protect.selector"),
+        (&production, &selecting("{matchLabels: {env: prod, tier: a}}"), "protect.selector"),
+        (&among("prod, stage"), &production, "protect.selector"),
+        ("protect: {marks: [a.b/c, a.b/d]}", "protect: {marks: [a.b/d]}", "protect.marks"),
+        ("protect: {crds: [widgets.a.b]}", "{}", "protect.crds"),
+    ] {
+        let send = |old, new| update(&stored(old), &stored(new)).installed_in("guard").send();
+        send(strong, weak).warned("policy-change", FIELD).says(&format!("weakens {key},"));
+        send(weak, strong).admitted();
+    }
+    update(&stored(&production), &stored(&among("prod"))).installed_in("guard").send().admitted();
+    create(&stored("mode: warn")).installed_in("guard").send().warned("policy-change", FIELD);
+}
+
+#[test]
+fn a_weakened_policy_is_logged() {
+    let guard = Guard::start(binary(), GuardSetup::default());
+    let edit = review(&stored("protect: {selector: {}}"), &stored("mode: warn"));
+    assert_eq!(guard.client(None).call("POST", "/validate", &edit).json()["response"]["allowed"], true);
+    let log = guard.log_with("policy-weakened");
+    let line: Value = serde_json::from_str(log.lines().find(|line| line.contains("policy-weakened")).unwrap()).unwrap();
+    assert_eq!(json!([line["user"], line["fields"]]), json!([testbed::PERSON, "mode,protect.selector"]), "{line}");
+}
+
+#[test]
+fn the_policy_stays_while_the_hooks_are_registered() {
+    const HOOKS: &str = "ValidatingWebhookConfiguration";
+    let hooks =
+        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": HOOKS, "metadata": {"name": "capi-guard"}});
+    let request = |policy| delete(&stored("{}")).under(policy).installed_in("guard");
+    for policy in ["{}", "mode: warn", ROLL_OUT] {
+        request(policy).among(&[&hooks]).send().refused("policy-change", "").says("remove the hooks first");
+    }
+    request("{}").send().admitted();
+    request("{}").failing(HOOKS, FailureKind::Forbidden).send().warned("policy-change", "");
+    request("{}").without_api().send().refused("policy-change", "").code(503);
+    delete(&stored("{}")).installed_in("other").among(&[&hooks]).send().admitted();
 }
 
 #[test]

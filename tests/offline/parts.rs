@@ -103,6 +103,34 @@ fn a_healthy_member_goes_only_if_most_of_the_others_are_healthy() {
 }
 
 #[test]
+fn disk_pressure_alone_does_not_make_a_member_unhealthy() {
+    let reporting = |etcd: &str| {
+        let conditions =
+            format!("{{type: NodeHealthy, status: 'False'}}, {{type: EtcdMemberHealthy, status: '{etcd}'}}");
+        member(1).with(&format!("status: {{conditions: [{conditions}]}}"))
+    };
+    let beside = |other: Value| delete(&member(0)).among(&[&object("cluster"), &other, &member(2)]).by(PIPELINE).send();
+    beside(reporting("True")).admitted();
+    beside(reporting("False")).refused(QUORUM, "");
+}
+
+#[test]
+fn a_member_that_is_still_joining_is_waited_for() {
+    let made_at = |time: &str, reason: &str| {
+        let condition = format!("{{type: EtcdPodHealthy, status: 'False', reason: {reason}}}");
+        let other = member(1)
+            .with(&format!("{{metadata: {{creationTimestamp: '{time}'}}, status: {{conditions: [{condition}]}}}}"));
+        delete(&member(0)).among(&[&object("cluster"), &other, &member(2)]).send().refused(QUORUM, "")
+    };
+    made_at("2030-01-01T11:57:00Z", "Provisioning")
+        .says("still joining: Machine shop-1")
+        .says("Wait until")
+        .hides("Repair");
+    made_at("2030-01-01T11:57:00Z", "Failed").says("Repair");
+    made_at("2030-01-01T11:00:00Z", "Provisioning").says("Repair");
+}
+
+#[test]
 fn a_restored_machine_is_a_member_and_one_that_is_still_joining_is_not() {
     let restored = |index| member(index).with("{status: null, spec: {providerID: 'aws:///a/i-1'}}");
     let cluster = object("cluster");

@@ -215,7 +215,7 @@ fn the_released_policies_open_whole() {
 
 #[test]
 fn the_scopes_labels_and_keyed_locks_of_a_released_policy_still_hold() {
-    let policy = read("tests/released/b2d656c/manual-policy.yaml");
+    let policy = read("tests/released/915ce70/manual-policy.yaml");
     create(&object("cluster")).under(&policy).send().refused("required-label", ENV);
     create(&placed(&object("cluster"), "legacy-a")).under(&policy).send().warned("required-label", ENV);
     let gold = with_topology("{variables: [{name: tier, value: gold}]}");

@@ -41,7 +41,16 @@ fn requests() -> Vec<Request> {
     requests.push(edit(&object("control-plane"), "spec: {version: v1.33.4}").among(&[&cluster]));
     let bootstrap = crate::plan::World::of("clusterclass").get("KubeadmConfigTemplate").clone();
     requests.push(edit(&bootstrap, "spec: {template: {spec: {format: ignition}}}"));
-
+    let [idle, busy] = [0, 2].map(|count| {
+        let workers =
+            format!("spec: {{topology: {{workers: {{machineDeployments: [{{name: a, replicas: {count}}}]}}}}}}");
+        object("class-cluster").with(&workers).labelled("capi-guard.dev/protected", "true")
+    });
+    requests.push(edit(&idle, "spec: {topology: {workers: null}}"));
+    requests.push(edit(&busy, "spec: {topology: {version: v1.35.0, workers: {machineDeployments: [{name: a}]}}}"));
+    requests.push(delete(&cluster).on_node("a"));
+    requests.push(edit(&object("role"), "spec: {roleARN: 'arn:aws:iam::444455556666:role/capa'}"));
+    requests.push(delete(&yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: capi-guard, namespace: guard}}")));
     requests
 }
 

@@ -138,6 +138,35 @@ fn what_cannot_be_rendered_draws_one_warning_and_an_upgrade_none() {
 }
 
 #[test]
+fn a_lookup_that_fails_holds_the_edit_back() {
+    let alone = "rules: {name-collision: off}";
+    for kind in ["ClusterClass", "AWSClusterTemplate", "AWSCluster"] {
+        let request = moved(&object("class")).under(alone).failing(kind, FailureKind::Other);
+        request.send().refused(RULE, "").code(503).says(&format!("reading {kind} failed"));
+        request
+            .set("object", object("class-cluster").with("spec: {topology: {controlPlane: {replicas: 3}}}"))
+            .send()
+            .admitted();
+    }
+    let pinned = patched(&object("class"), "pin", "region", "value: us-east-1");
+    for kind in ["Cluster", "AWSClusterTemplate", "AWSCluster"] {
+        let request = update(&object("class"), &pinned).among(&fleet(2).iter().collect::<Vec<_>>());
+        request.failing(kind, FailureKind::Other).send().refused(RULE, "").code(503);
+    }
+}
+
+#[test]
+fn a_pattern_hides_at_most_its_own_path() {
+    let with = |pattern: &str, text: &str| {
+        let template = format!("valueFrom: {{template: '{{{{ regexReplaceAll `{pattern}` {text} \"x\" }}}}'}}");
+        moved(&patched(&object("class"), "key", "sshKeyName", &template)).send().refused(RULE, REGION)
+    };
+    with(r"\w{1,32}", ".key").hides("not checked");
+    with(r"(?P<a>", ".key").says("\"/spec/template/spec/sshKeyName\" is not checked");
+    with(r"(.{0,999})*\d", "(indent 99999 .key)").says("\"/spec/template/spec/sshKeyName\" is not checked");
+}
+
+#[test]
 fn an_update_that_is_not_judged_makes_no_lookup() {
     for (name, patch) in [
         ("class-cluster", "spec: {topology: {workers: {machineDeployments: [{name: a}]}}}"),
@@ -215,8 +244,15 @@ fn a_protected_cluster_keeps_its_worker_entries() {
         send(entry).refused("protected", LIST).says("the entry \"a\"").says("To override");
         edit(&with(entry), renamed).send().warned("change-notice", &format!("{LIST}[name=a]"));
     }
-    send("{name: a, replicas: 0}").admitted();
     send("{name: b, replicas: 1}").admitted();
+
+    let retired = with("{name: a, class: spot, replicas: 0}").labelled("capi-guard.dev/protected", "true");
+    let request = edit(&retired, renamed).under("rules: {change-notice: off}");
+    let autoscaled = object("class")
+        .with(&format!("spec: {{workers: {{machinePools: [{idle}]}}}}").replace("name: a", "class: spot"));
+    request.clone().among(&[&object("class")]).send().admitted();
+    request.clone().among(&[&autoscaled]).send().refused("protected", LIST).says("worker class that is not autoscaled");
+    request.without_api().send().refused("protected", "").code(503);
 }
 
 #[test]

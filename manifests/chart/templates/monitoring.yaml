@@ -32,6 +32,16 @@ spec:
           for: 2m
           labels: {severity: critical}
           annotations: {summary: "No replica of capi-guard answers, so edits and deletes of clusters fail."}
+        - alert: CapiGuardNotRegistered
+          expr: max(capi_guard_hooks_registered) == 0
+          for: 15m
+          labels: {severity: critical}
+          annotations: {summary: "capi-guard runs, but its hooks are not registered, so nothing is guarded."}
+        - alert: CapiGuardLeaseFails
+          expr: capi_guard_lease_ok == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations: {summary: "capi-guard cannot write its Lease, so new clusters and deletes of control plane Machines fail."}
         - alert: CapiGuardLookupsFail
           expr: increase(capi_guard_lookup_errors_total[15m]) > 0
           labels: {severity: warning}

@@ -1,6 +1,8 @@
 {{- /* With --reuse-values, an earlier release has none of the values that came after it. */}}
 {{- $securePort := .Values.securePort | default 9443 }}
-{{- $opsPort := .Values.opsPort | default 8080 -}}
+{{- $opsPort := .Values.opsPort | default 8080 }}
+{{- $storesPolicy := dig "create" true (.Values.policyConfigMap | default dict) }}
+{{- if $storesPolicy }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -12,6 +14,7 @@ data:
   policy.yaml: |
     {{- include "capi-guard.policy" . | nindent 4 }}
 ---
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -89,6 +92,9 @@ spec:
             - --tls-cert=/etc/capi-guard/tls/tls.crt
             - --tls-key=/etc/capi-guard/tls/tls.key
             - --policy=/etc/capi-guard/policy/policy.yaml
+            {{- if not $storesPolicy }}
+            - --optional-policy
+            {{- end }}
             - --drain-delay={{ .Values.drainSeconds }}s
             - --log-level={{ .Values.logLevel }}
             {{- if .Values.tls.clientCASecretName }}
@@ -97,6 +103,7 @@ spec:
           env:
             - {name: CAPI_GUARD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: CAPI_GUARD_LEASE_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: CAPI_GUARD_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -120,7 +127,7 @@ spec:
         - name: tls
           secret: {secretName: {{ .Values.tls.secretName | default "capi-guard-tls" | quote }}}
         - name: policy
-          configMap: {name: capi-guard}
+          configMap: {name: capi-guard{{ if not $storesPolicy }}, optional: true{{ end }}}
         {{- with .Values.tls.clientCASecretName }}
         - name: client-ca
           secret:

@@ -1,6 +1,7 @@
 {{- /* hooks.json is generated from the rules. This adds what depends on the policy, as `webhook-config` does. */}}
 {{- $policy := .Values.policy }}
 {{- $kinds := ternary (list "Validating") (list "Validating" "Mutating") .Values.validatingOnly }}
+{{- $isGuardedCrd := printf "oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in %s" (toRawJson (dig "protect" "crds" list $policy)) }}
 {{- $caBundle := "" }}
 {{- if .Values.tls.secretName }}
   {{- $caBundle = include "capi-guard.caBundle" . }}
@@ -35,8 +36,9 @@ webhooks:{{ if not $hooks }} []{{ end }}
     {{- $conditions = list (dict "name" "not-exempt" "expression" (printf "!(request.userInfo.username in %s)" (toRawJson $exempt))) }}
   {{- end }}
   {{- $guarded := get (dict
-    "namespaces.capi-guard.dev" (printf "!oldObject.metadata.name.startsWith('kube-') && oldObject.metadata.name != %q" $.Release.Namespace)
-    "crds.capi-guard.dev" (printf "oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in %s" (toRawJson (dig "protect" "crds" list $policy)))
+    "namespaces.capi-guard.dev" (printf "!(oldObject.metadata.name in %s)" (list "kube-system" "kube-public" "kube-node-lease" $.Release.Namespace | toRawJson))
+    "crds.capi-guard.dev" $isGuardedCrd
+    "other-crds.capi-guard.dev" (printf "!(%s)" $isGuardedCrd)
   ) $hook.name }}
   {{- if $guarded }}
     {{- $conditions = append $conditions (dict "name" "guarded" "expression" $guarded) }}
@@ -64,7 +66,7 @@ webhooks:{{ if not $hooks }} []{{ end }}
     sideEffects: {{ ternary "None" "NoneOnDryRun" $mutating }}
     timeoutSeconds: {{ $.Values.timeoutSeconds | default 10 }}
     matchConditions:
-      {{- range concat $conditions $hook.conditions (ternary $hook.repairConditions list $mutating) }}
+      {{- range concat $conditions (ternary $hook.mutatingConditions $hook.conditions $mutating) }}
       - name: {{ .name }}
         expression: >-
           {{ .expression }}

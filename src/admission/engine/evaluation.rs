@@ -135,7 +135,7 @@ impl<'a> Evaluation<'a> {
         let context = self.context;
         let mut draft = Cow::Borrowed(context.change.requested()?);
         for (rule, repair) in self.rules.clone().into_iter().filter_map(|rule| Some((rule, rule.repair?))) {
-            if self.outcome(rule, Severity::Repair) == Outcome::Repaired {
+            if self.outcome(rule, Severity::Repair, false) == Outcome::Repaired {
                 self.record(rule, |report| repair(&context, &mut draft, report));
             } else {
                 self.record(rule, |report| repair(&context, &mut Cow::Borrowed(&*draft), report));
@@ -186,7 +186,9 @@ impl<'a> Evaluation<'a> {
     fn record(&mut self, rule: &'static Rule, run: impl FnOnce(Report<'_>) -> LookupResult) {
         // Each finding is held back until the next one, so that an immediate repeat can be dropped.
         let mut held: Option<Finding> = None;
-        let mut add = |finding: Finding| self.verdict.add(rule.id, self.outcome(rule, finding.severity), finding);
+        let mut add = |finding: Finding| {
+            self.verdict.add(rule.id, self.outcome(rule, finding.severity, finding.binds_arriving), finding)
+        };
         let result = run(&mut |finding| {
             if !held.as_ref().is_some_and(|held| held.repeats(&finding))
                 && let Some(previous) = held.replace(finding)
@@ -204,7 +206,7 @@ impl<'a> Evaluation<'a> {
             let mut finding = Finding::on_object(Problem::statement("the guard could not check this request"))
                 .because(cause)
                 .with_severity(severity);
-            let mut outcome = self.outcome(rule, severity);
+            let mut outcome = self.outcome(rule, severity, false);
             if outcome == Outcome::Refused {
                 outcome = Outcome::Unchecked;
                 finding = finding.fix("Try again when that problem is solved.");
@@ -213,10 +215,12 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn outcome(&self, rule: &Rule, severity: Severity) -> Outcome {
+    fn outcome(&self, rule: &Rule, severity: Severity, binds_arriving: bool) -> Outcome {
         match severity {
             Severity::Warning => Outcome::Warned,
-            _ if self.context.policy.level_at_deny(rule.id) == Level::Warn || self.is_arriving() => {
+            _ if self.context.policy.level_at_deny(rule.id) == Level::Warn
+                || (self.is_arriving() && !binds_arriving) =>
+            {
                 Outcome::NotEnforced
             }
             _ if severity != Severity::Firm && self.overridden.contains(&rule.id) => Outcome::Overridden,

@@ -28,6 +28,11 @@ pub fn pattern() -> String {
     format!("^system:serviceaccount:([^:]*{NAMESPACE_SUFFIX}|{OTHER_NAMESPACE}):({})$", NAMES.join("|"))
 }
 
+/// [`is_controller_name`] as a regular expression for a whole user name.
+pub fn pattern_in_any_namespace() -> String {
+    format!("^system:serviceaccount:[^:]*:({})$", NAMES.join("|"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::admission::exemption::{Exemption, KUBERNETES_USERS, controllers};
-use crate::admission::rules::webhook::OVERRIDES;
+use crate::admission::rules::webhook::{Condition, OVERRIDES};
 use crate::admission::rules::{self, Rule, Webhook};
 use crate::model::change::Operation;
 use crate::model::object::Kind;
@@ -24,7 +24,7 @@ pub struct WebhookEntry {
     exempt_users: Vec<&'static str>,
     exempts_controllers: bool,
     conditions: Vec<MatchCondition>,
-    repair_conditions: Vec<MatchCondition>,
+    mutating_conditions: Vec<MatchCondition>,
     #[serde(skip)]
     webhook: &'static Webhook,
 }
@@ -43,7 +43,7 @@ pub fn hooks() -> Vec<WebhookEntry> {
     for &rule in rules::ALL {
         for hook in rule.hooks {
             for kind in hook.kinds {
-                let webhooks = [Some((hook.webhook)(kind.record())), (hook.for_service_accounts)(kind.record())];
+                let webhooks = [Some((hook.webhook)(kind.record())), (hook.second_webhook)(kind.record())];
                 routes.extend(webhooks.into_iter().flatten().map(|webhook| Route {
                     rule,
                     operation: hook.operation,
@@ -64,24 +64,23 @@ pub fn hooks() -> Vec<WebhookEntry> {
 
 fn entry(webhook: &'static Webhook, routes: &[&Route]) -> WebhookEntry {
     let exempts = |exemption| !routes.iter().any(|route| route.rule.binds(exemption, route.operation, route.kind));
-    let mut conditions = Vec::new();
-    if exempts(Exemption::Controller) {
-        let expression = format!("!request.userInfo.username.matches('{}')", controllers::pattern());
-        conditions.push(condition("not-a-controller", expression));
-    }
-    conditions.extend(webhook.conditions.iter().map(|one| condition(one.0, one.1())));
+    let conditions = |own: &[Condition]| {
+        let of_controllers = format!("!request.userInfo.username.matches('{}')", controllers::pattern());
+        let of_controllers = exempts(Exemption::Controller).then(|| condition("not-a-controller", of_controllers));
+        of_controllers.into_iter().chain(own.iter().map(|one| condition(one.0, one.1()))).collect()
+    };
     let by_resource = grouped(routes.iter().copied(), |route| route.kind.resource());
     WebhookEntry {
         name: webhook.name,
-        mutates: routes.iter().any(|route| route.operation != Operation::Delete && route.rule.repair.is_some()),
+        mutates: webhook.mutating_conditions.is_some(),
         fails_open: webhook.fails_open,
         in_own_namespace: webhook.in_own_namespace,
         rule_ids: rules::ids().filter(|id| routes.iter().any(|route| route.rule.id == *id)).collect(),
         rules: by_resource.iter().map(|(first, all)| resource_rule(first.kind, all)).collect(),
         exempt_users: KUBERNETES_USERS.iter().filter(|(_, why)| exempts(*why)).map(|(user, _)| *user).collect(),
         exempts_controllers: exempts(Exemption::Controller),
-        conditions,
-        repair_conditions: webhook.repair_conditions.iter().map(|one| condition(one.0, one.1())).collect(),
+        conditions: conditions(webhook.conditions),
+        mutating_conditions: webhook.mutating_conditions.map(conditions).unwrap_or_default(),
         webhook,
     }
 }
@@ -135,8 +134,7 @@ impl WebhookEntry {
         if let Some(scope) = self.webhook.scope {
             conditions.push(condition("guarded", scope(policy, own_namespace)));
         }
-        conditions.extend(self.conditions.iter().cloned());
-        conditions.extend(self.repair_conditions.iter().filter(|_| mutating).cloned());
+        conditions.extend_from_slice(if mutating { &self.mutating_conditions } else { &self.conditions });
         conditions
     }
 }

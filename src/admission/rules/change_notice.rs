@@ -141,6 +141,7 @@ fn clause(action: Action, effects: &[&Effect]) -> String {
             format!("reaches only future machines of {targets}, and does not replace {machines} running now")
         }
         Action::Scale => format!("scales {targets} of a protected cluster to zero, which removes {machines}"),
+        Action::Unknown => format!("may destroy {targets}"),
         _ if known > 0 => format!("destroys {targets}, with {machines}"),
         _ => format!("destroys {targets}"),
     }

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::webhook::IS_ACCOUNT;
 use super::{Enforcer, Rule};
 use crate::admission::exemption::{KUBERNETES_USERS, controllers};
 use crate::model::change::Operation;
 use crate::model::kinds;
 use crate::model::object::Kind;
-use crate::model::object::marks::{CERTIFICATE_NAME, CLUSTER_NAME, DELETE_FOR_MOVE, OVERRIDE, PAUSED};
+use crate::model::object::marks::{self, CERTIFICATE_NAME, CLUSTER_NAME, DELETE_FOR_MOVE, OVERRIDE, PAUSED};
 use crate::model::policy::{Level, Policy};
 
 const ID: &str = "cluster-keys";
@@ -24,6 +25,9 @@ an endpoint and is not terminating. The controllers, the garbage collector, the 
 
 An update cannot change or remove `tls.key`, or remove `tls.crt`, unless the stored Secret has the annotation
 `cert-manager.io/certificate-name`. Updates are checked only for Secrets that have the cluster label.
+
+A control plane provider other than kubeadm may rotate its own keys, as Kamaji does. A service account can therefore update a
+key that has a controller among its owners, unless Argo CD, Flux or Helm manages the Secret or the control plane is kubeadm's.
 
 The guard never sees a Secret. This rule is a ValidatingAdmissionPolicy, which the chart installs and
 `webhook-config --cluster-keys` prints. It still works while the guard is down. It does not appear in the guard's log or
@@ -136,8 +140,19 @@ fn is_harmless_update() -> String {
         "request.operation != 'UPDATE' \
          || ((size({old_key}) == 0 || {new_key} == {old_key}) && (size({old_certificate}) == 0 || size({new_certificate}) > 0)) \
          || oldObject.metadata.?annotations[?'{CERTIFICATE_NAME}'].hasValue() \
-         || {}.exists(entry, !(entry in variables.storedOverrides))",
-        overrides_of("object")
+         || {}.exists(entry, !(entry in variables.storedOverrides)) || ({})",
+        overrides_of("object"),
+        is_rotation_by_its_provider()
+    )
+}
+
+fn is_rotation_by_its_provider() -> String {
+    let (flux, argo, helm) = (marks::FLUX_NAME, marks::ARGO_TRACKING_ID, marks::HELM_RELEASE);
+    format!(
+        "!variables.isKubeadm && {IS_ACCOUNT} \
+         && dyn(object).metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) \
+         && !object.metadata.?labels[?'{flux}'].hasValue() \
+         && !['{argo}', '{helm}'].exists(key, object.metadata.?annotations[?key].hasValue())"
     )
 }
 
@@ -150,15 +165,17 @@ fn overrides_of(side: &str) -> String {
 }
 
 /// The CEL variables. Only the first depends on the policy, and the chart replaces that one.
-fn variables(policy: &Policy) -> [(&'static str, String); 6] {
+fn variables(policy: &Policy) -> [(&'static str, String); 7] {
     let kubeadm = kinds::KUBEADM_CONTROL_PLANE.kind;
     let (plane, user) = ("params.?spec.?controlPlaneRef", "request.userInfo.username");
-    let is_key = format!(
-        "oldObject.metadata.?labels[?'{CLUSTER_NAME}'].orValue('') == params.metadata.name \
-         || ({plane}.?kind.orValue('') == '{}' && ({plane}.?apiGroup.orValue('') == '{group}' \
-         || {plane}.?apiVersion.orValue('').startsWith('{group}/')))",
+    let is_kubeadm = format!(
+        "{plane}.?kind.orValue('') == '{}' && ({plane}.?apiGroup.orValue('') == '{group}' \
+         || {plane}.?apiVersion.orValue('').startsWith('{group}/'))",
         kubeadm.name,
         group = kubeadm.group
+    );
+    let is_key = format!(
+        "oldObject.metadata.?labels[?'{CLUSTER_NAME}'].orValue('') == params.metadata.name || variables.isKubeadm"
     );
     let is_exempt = format!(
         "{user} in variables.controllers || {user} in {} || {user}.matches('{}')",
@@ -171,6 +188,7 @@ fn variables(policy: &Policy) -> [(&'static str, String); 6] {
     );
     [
         ("controllers", json!(policy.controllers).to_string()),
+        ("isKubeadm", is_kubeadm),
         ("isKey", is_key),
         ("isRunning", IS_RUNNING.to_owned()),
         ("isExempt", is_exempt),

@@ -1,3 +1,5 @@
+use jiff::{SignedDuration, Timestamp};
+
 use super::{Hook, Rule, RuleContext};
 use crate::model::change::Action;
 use crate::model::facts::{Fields, LookupResult, Query};
@@ -13,8 +15,10 @@ pub static RULE: Rule = Rule {
 A *member* is a Machine that has the label `cluster.x-k8s.io/control-plane` and a node. A Machine with a `providerID` and no
 status, as after a restore, is also a member. Any other Machine can be deleted.
 
-A member is *live* unless it is terminating. It is *unhealthy* if its condition `EtcdMemberHealthy`, `EtcdPodHealthy`,
-`NodeReady` or `NodeHealthy` is present and not `True`.
+A member is *live* unless it is terminating. It is *unhealthy* if its condition `EtcdMemberHealthy`, `EtcdPodHealthy` or
+`NodeReady` is present and not `True`. `NodeHealthy` counts only on a Machine that has none of these, since disk pressure
+alone sets it to `False`. An unhealthy member that is less than 20 minutes old is taken to be still joining, unless its etcd
+Pod has failed. The refusal then tells you to wait.
 
 When someone deletes a live member of a Cluster that is not terminating, the first row that matches decides:
 
@@ -32,7 +36,8 @@ When someone deletes a live member of a Cluster that is not terminating, the fir
 | Any other case, including a control plane that is missing or that the guard may not read. | Refused |
 
 So you can delete one of three members, and the next when the replacement has a node. Deletes that arrive together are
-checked one after another. Only Cluster API's controllers are exempt. Other service accounts go through a hook that fails open.",
+checked one after another. Only Cluster API's controllers are exempt. While the guard is down, a service account can delete the
+Machines of other providers' control planes. It can delete a KubeadmControlPlane's only if it has the name of a provider's account.",
     hooks: &[Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Machine)))],
     reads: &[kinds::CLUSTER.kind, kinds::MACHINE.kind, kinds::KUBEADM_CONTROL_PLANE.kind],
     change: Some(judge),
@@ -40,7 +45,9 @@ checked one after another. Only Cluster API's controllers are exempt. Other serv
     ..Rule::BASE
 };
 
-const HEALTH: [&str; 4] = ["EtcdMemberHealthy", "EtcdPodHealthy", "NodeReady", "NodeHealthy"];
+const HEALTH: [&str; 3] = ["EtcdMemberHealthy", "EtcdPodHealthy", "NodeReady"];
+/// Twice as long as a MachineHealthCheck waits for a node by default.
+const JOINING_TIME: SignedDuration = SignedDuration::from_mins(20);
 
 /// The members beside the one that is deleted.
 struct Others<'a> {
@@ -67,7 +74,7 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     if let Some(harm) = others.harm(machine, is_collection)
         && !is_excepted(context, &harm, cluster, &others)?
     {
-        report(finding(&harm, cluster, &others));
+        report(finding(&harm, cluster, &others, context.change.time));
     }
     // An override can admit the delete in spite of the finding, and the next request must then see it too.
     context.claim(&RULE, cluster.full_name())
@@ -84,12 +91,26 @@ fn has_failing(machine: &Object, types: &[&str]) -> bool {
     machine.conditions().any(|one| types.contains(&one.get("type").text()) && one.get("status").text() != "True")
 }
 
+fn is_unhealthy(machine: &Object) -> bool {
+    let reports_etcd_health = machine.conditions().any(|one| HEALTH.contains(&one.get("type").text()));
+    has_failing(machine, if reports_etcd_health { &HEALTH } else { &["NodeHealthy"] })
+}
+
+/// Cluster API gives a learner and a lost member the same condition and reason, so only their age tells them apart.
+fn may_be_joining(machine: &Object, now: Timestamp) -> bool {
+    let is_young = machine.created_at().is_some_and(|created| now.duration_since(created) < JOINING_TIME);
+    let has_crashed = machine.conditions().any(|one| {
+        one.get("type").text() == "EtcdPodHealthy" && matches!(one.get("reason").text(), "Failed" | "PodFailed")
+    });
+    is_young && !has_crashed
+}
+
 impl<'a> Others<'a> {
     fn of(context: &RuleContext<'a>, machine: &Object, cluster: &Object) -> LookupResult<Self> {
         let mut others = context.facts.all_of([Query::members(&machine.kind, cluster).with(Fields::Conditions)])?;
         others.retain(|other| is_member(other) && other.name() != machine.name());
         let (terminating, live): (Vec<_>, Vec<_>) = others.into_iter().partition(|other| other.is_terminating());
-        let unhealthy = live.iter().copied().filter(|other| has_failing(other, &HEALTH)).collect();
+        let unhealthy = live.iter().copied().filter(|other| is_unhealthy(other)).collect();
         Ok(Self { live, unhealthy, terminating })
     }
 
@@ -103,7 +124,7 @@ impl<'a> Others<'a> {
             Some(Harm::AllAtOnce)
         } else if self.live.is_empty() {
             Some(Harm::Last)
-        } else if !has_failing(machine, &HEALTH) && self.unhealthy.len() * 2 >= self.live.len() {
+        } else if !is_unhealthy(machine) && self.unhealthy.len() * 2 >= self.live.len() {
             Some(Harm::TooFewHealthy)
         } else {
             (self.live.len() * 2 <= self.members()).then_some(Harm::TooFew)
@@ -140,7 +161,7 @@ fn is_excepted(context: &RuleContext<'_>, harm: &Harm, cluster: &Object, others:
         })
 }
 
-fn finding(harm: &Harm, cluster: &Object, others: &Others<'_>) -> Finding {
+fn finding(harm: &Harm, cluster: &Object, others: &Others<'_>, now: Timestamp) -> Finding {
     let (live, all) = (others.live.len(), others.members());
     let reason = match harm {
         Harm::AllAtOnce => {
@@ -162,7 +183,9 @@ fn finding(harm: &Harm, cluster: &Object, others: &Others<'_>) -> Finding {
         let names = first_few(machines.iter().map(|machine| machine.reference().to_string()), machines.len());
         (!machines.is_empty()).then(|| format!("{lead}: {names}."))
     };
+    let (joining, broken): (Vec<_>, Vec<_>) = others.unhealthy.iter().partition(|other| may_be_joining(other, now));
     let fix = match harm {
+        Harm::TooFewHealthy if broken.is_empty() => "Wait until they have joined, and then try again.",
         Harm::TooFewHealthy => "Repair or replace the unhealthy Machines first.",
         _ => {
             "If there are three or more, delete one at a time by name, and wait until its replacement has a node. Otherwise, \
@@ -172,6 +195,7 @@ fn finding(harm: &Harm, cluster: &Object, others: &Others<'_>) -> Finding {
     Finding::on_object(Problem::cannot_be("deleted"))
         .because(reason)
         .details(listed("These are already terminating", &others.terminating))
-        .details(listed("These are unhealthy", &others.unhealthy))
+        .details(listed("These are still joining", &joining))
+        .details(listed("These are unhealthy", &broken))
         .fix(fix)
 }

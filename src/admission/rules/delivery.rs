@@ -1,5 +1,6 @@
 //! Which delivery tool owns an object, whether that tool is who deletes it, and how to keep it from doing so.
 
+use crate::model::change::Change;
 use crate::model::finding::Fix;
 use crate::model::object::{Object, marks};
 
@@ -15,6 +16,12 @@ impl<'a> Owner<'a> {
     /// The object's owners, at most one for each tool. A label alone counts only if `user` is Argo CD's own account.
     pub fn all_of(object: &'a Object, user: &str) -> impl Iterator<Item = Self> + use<'a> {
         [Self::application(object, user), Self::kustomization(object), Self::release(object)].into_iter().flatten()
+    }
+
+    /// The owners whose own work this delete may be, so that they may go on to other objects.
+    pub fn sending(change: Change<'a>) -> impl Iterator<Item = Self> {
+        let may_send = move |owner: &Self| !change.is_simulated && owner.deletes_as(change.user);
+        Self::all_of(change.object(), change.user).filter(may_send)
     }
 
     fn application(object: &'a Object, user: &str) -> Option<Self> {
@@ -41,7 +48,7 @@ impl<'a> Owner<'a> {
     }
 
     /// Whether a delete by this user may be the tool's own work. A review does not show the user agent.
-    pub fn deletes_as(self, user: &str) -> bool {
+    fn deletes_as(self, user: &str) -> bool {
         match self {
             // A request by `argocd-server` comes from a person who uses Argo CD's UI.
             Self::Application(_) => service_account(user).is_some_and(|account| !account.ends_with("argocd-server")),

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     doc: "\
 Deleting a Namespace or a CRD deletes its objects in no particular order, and cannot be undone. The rule refuses these deletes:
 
-- A Namespace that contains a Cluster. The rule does not check `kube-*` namespaces or the guard's own.
+- A Namespace that contains a Cluster. The rule does not check `kube-system`, `kube-public`, `kube-node-lease` or the guard's own.
 - A CRD that still has objects, if it is in `cluster.x-k8s.io` or a subgroup, or is listed in the policy's `protect.crds`.
 - CAPA's Namespace, while a cluster uses a static identity, directly or through a chain of roles. That Namespace holds the
   Secrets of all static identities, and has the label `cluster.x-k8s.io/provider: infrastructure-aws`.
@@ -26,6 +26,7 @@ Terminating objects count too. An override on the Namespace or CRD allows the de
     // A failed lookup refuses even with an override, since only the lookup shows whether a Cluster is protected.
     hooks: &[Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Namespace | Role::Crd)))
         .through(|kind| if kind.role == Role::Namespace { &NAMESPACES } else { &CRDS })
+        .and_through(|kind| (kind.role == Role::Crd).then_some(&OTHER_CRDS))
         .if_lookup_fails(Severity::Firm)],
     reads: &[
         kinds::CLUSTER.kind,
@@ -43,19 +44,24 @@ Terminating objects count too. An override on the Namespace or CRD allows the de
 
 static NAMESPACES: Webhook = Webhook {
     scope: Some(|_, own_namespace| {
-        let not_own = own_namespace.map(|own| format!(" && {NAME} != {}", json!(own))).unwrap_or_default();
-        format!("!{NAME}.startsWith('kube-'){not_own}")
+        let exempt: Vec<_> = SYSTEM_NAMESPACES.into_iter().chain(own_namespace).collect();
+        format!("!({NAME} in {})", json!(exempt))
     }),
     ..Webhook::fail_closed("namespaces.capi-guard.dev", &[LIVE])
 };
-static CRDS: Webhook = Webhook {
-    scope: Some(|policy, _| {
-        let listed: Vec<_> = policy.protect.crds().collect();
-        format!("{NAME}.endsWith('.{CAPI_GROUP}') || {NAME} in {}", json!(listed))
-    }),
-    ..Webhook::fail_closed("crds.capi-guard.dev", &[LIVE])
+static CRDS: Webhook =
+    Webhook { scope: Some(|policy, _| is_guarded_crd(policy)), ..Webhook::fail_closed("crds.capi-guard.dev", &[LIVE]) };
+/// The plain manifests register the built-in policy's hooks. With this one, those still enforce `protect.crds`.
+static OTHER_CRDS: Webhook = Webhook {
+    scope: Some(|policy, _| format!("!({})", is_guarded_crd(policy))),
+    ..Webhook::fail_open("other-crds.capi-guard.dev", &[LIVE])
 };
 const NAME: &str = "oldObject.metadata.name";
+const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
+
+fn is_guarded_crd(policy: &Policy) -> String {
+    format!("{NAME}.endsWith('.{CAPI_GROUP}') || {NAME} in {}", json!(policy.protect.crds().collect::<Vec<_>>()))
+}
 
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let Action::Delete { old: holder, .. } = context.change.action else { return Ok(()) };
@@ -109,7 +115,7 @@ fn contents(holder: &Object, policy: &Policy) -> Option<Query> {
     let name = holder.name();
     let query = match holder.role() {
         Role::Namespace => {
-            let guarded = !name.is_empty() && !name.starts_with("kube-") && !policy.is_own_namespace(holder);
+            let guarded = !name.is_empty() && !SYSTEM_NAMESPACES.contains(&name) && !policy.is_own_namespace(holder);
             guarded.then(|| Query::all(kinds::CLUSTER.kind, name))
         }
         Role::Crd => {

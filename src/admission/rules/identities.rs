@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use crate::model::facts::{Facts, LookupResult, Query, try_all};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::account::Account;
 use crate::model::object::{Kind, Object, Reference};
 
 /// The kinds that reach AWS for a cluster.
@@ -27,7 +26,7 @@ pub fn compare_accounts(facts: &Facts, identities: [Reference; 2]) -> LookupResu
         return Ok(Accounts::NotRoles);
     }
     let found = try_all(identities.iter().map(|identity| facts.get(Query::target(identity, ""))))?;
-    let accounts: Vec<_> = found.iter().map(|identity| identity.map(account_of)).collect();
+    let accounts: Vec<_> = found.iter().map(|identity| identity.map(Object::account)).collect();
     if matches!(accounts[..], [Some(Some(old)), Some(Some(new))] if old == new) {
         return Ok(Accounts::Same);
     }
@@ -37,10 +36,6 @@ pub fn compare_accounts(facts: &Facts, identities: [Reference; 2]) -> LookupResu
         Some(Some(account)) => format!("{identity} is in {account}"),
     });
     Ok(Accounts::Different(states.collect::<Vec<_>>().join(" and ")))
-}
-
-fn account_of(identity: &Object) -> Option<Account<'_>> {
-    Account::of_arn(identity.field(identity.record().role_arn?).text())
 }
 
 pub fn direct_users<'a>(facts: &'a Facts, identity: &Object) -> LookupResult<Vec<&'a Object>> {

@@ -16,7 +16,7 @@ fails, the request is refused with the error, since no Pod could start with that
 and in every scope. Only the rule's own mode can relax it. Its hook fails open.
 
 A newer image may know keys that the running one does not. The rule therefore only warns if the same request changes the
-ConfigMap's annotation `capi-guard.dev/image`, which the chart and the manifests keep equal to the Deployment's image. It
+ConfigMap's annotation `capi-guard.dev/image`, which the chart keeps equal to the Deployment's image. It
 also only warns if the stored policy does not load either.",
     hooks: &[
         Hook::create(&[kinds::CONFIG_MAP.kind]).through(|_| &INSTALLATION),

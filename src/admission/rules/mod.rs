@@ -23,10 +23,12 @@ pub mod name_collision;
 pub mod network_layout;
 mod omitted_replicas;
 pub mod own_namespace;
+pub mod policy_change;
 mod protected;
 mod provisioned_subnet;
 pub mod required_metadata;
 mod rule;
+mod scaling;
 pub mod topology_lock;
 mod unsafe_delete;
 pub mod version_skew;
@@ -60,6 +62,7 @@ pub const ALL: &[&Rule] = &[
     &cluster_keys::RULE,
     &missing_reference::RULE,
     &invalid_policy::RULE,
+    &policy_change::RULE,
     &own_namespace::RULE,
     &change_notice::RULE,
 ];

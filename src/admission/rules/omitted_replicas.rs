@@ -6,7 +6,7 @@ use crate::model::change::Action;
 use crate::model::facts::LookupResult;
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::{Json, Object, Path, autoscaler, path};
+use crate::model::object::{Json, Object, Path, path};
 use crate::model::topology::Workers;
 
 pub static RULE: Rule = Rule {
@@ -15,17 +15,19 @@ pub static RULE: Rule = Rule {
     doc: "\
 When an update leaves out the `replicas` of a KubeadmControlPlane, a MachineDeployment or a MachinePool, the mutating hook
 restores the stored count, and warns. It runs before Cluster API's own webhook. Nothing is restored with
-`--validating-only`, or while the guard is down.
+`--validating-only`. While the guard is down, such an update fails.
 
 In a Cluster's topology a missing count has a meaning, so the rule does not restore it. It refuses an update that drops a
 count above 1.
 
-The rule does not apply to a pool or a topology entry that has both of the autoscaler's size annotations, or
-`cluster.x-k8s.io/replicas-managed-by`.",
+The rule does not apply to a pool that has both of the autoscaler's size annotations, or to a MachinePool that has
+`cluster.x-k8s.io/replicas-managed-by`. In a topology, these can be on the entry or on its worker class. If an entry moves to
+a class that is not found, the refusal becomes a warning. No annotation keeps a control plane's count.",
     hooks: &[
         Hook::update(kinds_where!(|kind| matches!(kind.role, Role::Cluster | Role::Pool))).through(webhook::for_writes),
         Hook::update(&[kinds::KUBEADM_CONTROL_PLANE.kind]).through(webhook::for_writes),
     ],
+    reads: &[kinds::CLUSTER_CLASS.kind],
     repair: Some(repair),
     change: Some(judge_topology),
     ..Rule::BASE
@@ -37,14 +39,19 @@ fn repair(context: &RuleContext<'_>, draft: &mut Cow<'_, Object>, report: Report
     let stored = context.change.stored().and_then(|old| old.field(REPLICAS).as_integer());
     if let Some(count) = stored.filter(|count| *count != 1)
         && draft.field(REPLICAS).is_null()
-        && !autoscaler::owns_the_count(&draft.json)
+        && !draft.autoscaler().owns_the_count()
         && draft.to_mut().json.set_field(REPLICAS, Json::Number(count.into()))
     {
         report(
             Finding::at(REPLICAS, "is left out of this request")
                 .repaired_by(format!("set back to the stored count of {count}"), Severity::Repair)
                 .details(["Cluster API sets a missing count to 1."])
-                .fix("State the count in the manifest, or give the pool the autoscaler's annotations."),
+                .fix(match draft.role() {
+                    Role::Pool => {
+                        "State the count in the manifest, or give the pool the autoscaler's size annotations."
+                    }
+                    _ => "State the count in the manifest.",
+                }),
         );
     }
     Ok(())
@@ -56,24 +63,39 @@ fn judge_topology(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult
     if new.class_name().is_none() {
         return Ok(());
     }
-    let mut judge = |field: &dyn Fn() -> Path, stored: &Json, entry: &Json| {
-        if let Some(count @ 2..) = stored.get("replicas").as_integer()
-            && entry.get("replicas").is_null()
-            && !autoscaler::owns_the_count(entry)
-        {
-            report(
-                Finding::at(field().key("replicas"), Problem::cannot_be("left out"))
-                    .because(format!("Cluster API would scale it from {count} to 1"))
-                    .fix("State the count. To hand a pool to the autoscaler, give its entry the annotations for the minimum and maximum size."),
-            );
-        }
-    };
-    judge(&|| CONTROL_PLANE.clone(), old.field(CONTROL_PLANE), new.field(CONTROL_PLANE));
+    if let Some(count) = dropped_count(old.field(CONTROL_PLANE), new.field(CONTROL_PLANE)) {
+        report(left_out(CONTROL_PLANE, count).fix("State the count."));
+    }
     for list in Workers::BOTH.iter().filter(|list| !context.change.leaves_alone(list.in_cluster)) {
         let stored: HashMap<_, _> = list.pools_of(old).map(|pool| (pool.name(), pool.entry)).collect();
         for (pool, stored) in list.pools_of(new).filter_map(|pool| Some((pool, *stored.get(pool.name())?))) {
-            judge(&|| pool.field(), stored, pool.entry);
+            let is_autoscaled = |class| pool.autoscaler(class).owns_the_count();
+            let Some(count) = dropped_count(stored, pool.entry).filter(|_| !is_autoscaled(None)) else { continue };
+            let class = context.facts.class_of(new)?;
+            if is_autoscaled(class) {
+                continue;
+            }
+            let finding = left_out(&pool.field(), count).fix(
+                "State the count. To hand a pool to the autoscaler, give its entry the annotations for the minimum and maximum size.",
+            );
+            // Cluster API allows no count beside an autoscaled worker class, so the stored one is known not to be that.
+            let is_moved = old.class_name() != new.class_name() || stored.get("class") != pool.entry.get("class");
+            report(match class {
+                None if is_moved => finding
+                    .details(["That does not happen if its new worker class, which is not found, is autoscaled."])
+                    .with_severity(Severity::Warning),
+                _ => finding,
+            });
         }
     }
     Ok(())
+}
+
+fn dropped_count(stored: &Json, entry: &Json) -> Option<i64> {
+    stored.get("replicas").as_integer().filter(|count| *count > 1 && entry.get("replicas").is_null())
+}
+
+fn left_out(entry: &Path, count: i64) -> Finding {
+    Finding::at(entry.key("replicas"), Problem::cannot_be("left out"))
+        .because(format!("Cluster API would scale it from {count} to 1"))
 }

@@ -5,12 +5,13 @@ use serde_json::json;
 use super::{Hook, Rule, RuleContext};
 use crate::admission::exemption::Exemption;
 use crate::model::change::{Action, Operation};
-use crate::model::facts::{LookupResult, Query, try_all};
+use crate::model::facts::{LookupError, LookupResult, Query, try_all};
 use crate::model::finding::{Finding, Fix, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::{Json, Kind, Object, marks, path};
+use crate::model::object::{Json, Kind, Object, marks};
 use crate::model::overrides;
 use crate::model::policy::{LabelSelector, Level, Policy, Protection};
+use crate::model::topology::Workers;
 use crate::util::text::{quoted, shell_word};
 
 pub static RULE: Rule = Rule {
@@ -32,9 +33,9 @@ An autoscaled pool stays protected at 0, since it may only be idle. A pool is au
 deleted when its MachinePool is at 0 and not autoscaled, or is terminating or gone.
 
 With a ClusterClass, the pools are the entries of `spec.topology.workers`. You cannot remove or rename an entry unless it is
-stored with `replicas: 0` and is not autoscaled, or the Cluster has an override.",
+stored with `replicas: 0` and neither it nor its worker class is autoscaled, or the Cluster has an override.",
     hooks: &[Hook::delete(KINDS), Hook::update(&[kinds::CLUSTER.kind])],
-    reads: &[kinds::CLUSTER.kind, kinds::MACHINE_POOL.kind],
+    reads: &[kinds::CLUSTER.kind, kinds::CLUSTER_CLASS.kind, kinds::MACHINE_POOL.kind],
     change: Some(judge),
     binds_exempt: |exemption, operation, kind| {
         matches!(exemption, Exemption::Controller | Exemption::GarbageCollector)
@@ -51,26 +52,41 @@ const AUTOSCALED: [(&str, &str); 2] = [(marks::AUTOSCALER_MAX_SIZE, "0"), (marks
 
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     match context.change.action {
-        Action::Delete { old: object, .. } => return judge_delete(context, object, report),
-        Action::Update { old, new } => judge_worker_entries(context.policy, old, new, report),
-        Action::Create(_) => {}
+        Action::Delete { old: object, .. } => judge_delete(context, object, report),
+        Action::Update { old, new } => judge_worker_entries(context, old, new, report),
+        Action::Create(_) => Ok(()),
     }
-    Ok(())
 }
 
-fn judge_worker_entries(policy: &Policy, old: &Object, new: &Object, report: Report<'_>) {
-    for list in [path!(spec.topology.workers.machineDeployments), path!(spec.topology.workers.machinePools)] {
+fn judge_worker_entries(context: &RuleContext<'_>, old: &Object, new: &Object, report: Report<'_>) -> LookupResult {
+    let policy = context.policy;
+    for workers in Workers::BOTH {
+        let list = workers.in_cluster;
         if old.field(list) == new.field(list) || !policy.protect.covers(old) {
             continue;
         }
-        let staying: HashSet<_> = new.field(list).items().iter().map(|entry| entry.get("name").text()).collect();
-        for entry in old.field(list).items().iter().filter(|entry| !staying.contains(entry.get("name").text())) {
-            let step = match &*autoscaler_annotations(entry) {
-                [] if entry.get("replicas").as_integer() == Some(0) => continue,
-                [] => String::new(),
-                annotations => format!(" and remove {} from its metadata", annotations.join(" and ")),
+        let staying: HashSet<_> = workers.pools_of(new).map(|pool| pool.name()).collect();
+        for pool in workers.pools_of(old).filter(|pool| !staying.contains(pool.name())) {
+            let class = context.facts.class_of(old);
+            let is_idle = |class| {
+                pool.entry.get("replicas").as_integer() == Some(0)
+                    && autoscaler_annotations(&pool.annotations(class)).is_empty()
             };
-            let (name, marks) = (quoted(entry.get("name").text()), describe_all(policy, old));
+            // Where the entry alone is enough to refuse, the class only shapes the advice.
+            let class = match class {
+                Err(LookupError::Failed(_)) if !is_idle(None) => None,
+                class => class?,
+            };
+            if is_idle(class) {
+                continue;
+            }
+            let [own, all] = [None, class].map(|class| autoscaler_annotations(&pool.annotations(class)));
+            let step = match &*all {
+                [] => String::new(),
+                _ if all == own => format!(" and remove {} from its metadata", own.join(" and ")),
+                _ => " and move it to a worker class that is not autoscaled".to_owned(),
+            };
+            let (name, marks) = (quoted(pool.name()), describe_all(policy, old));
             report(
                 Finding::at(list, Problem::denied(format!("the entry {name}"), "removed or renamed"))
                     .because(format!("Cluster API would delete its workers, and this Cluster is protected by {marks}"))
@@ -78,6 +94,7 @@ fn judge_worker_entries(policy: &Policy, old: &Object, new: &Object, report: Rep
             );
         }
     }
+    Ok(())
 }
 
 fn judge_delete(context: &RuleContext<'_>, object: &Object, report: Report<'_>) -> LookupResult {
@@ -108,29 +125,36 @@ fn judge_delete(context: &RuleContext<'_>, object: &Object, report: Report<'_>) 
 
 /// Whether this rule would refuse to delete the pool now.
 pub fn would_refuse(context: &RuleContext<'_>, pool: &Object) -> LookupResult<bool> {
-    let is_overridden = !overrides::in_force(pool, context.change.time, |id| id == RULE.id).is_empty();
-    Ok(context.policy.level_at_deny(RULE.id) == Level::Deny
-        && !is_overridden
-        && protecting_cluster(context, pool)?.is_some())
+    Ok(overrides::in_force(pool, context.change.time, |id| id == RULE.id).is_empty() && keeps(context, pool)?)
+}
+
+/// Whether the pool and its group can be deleted only with an override for this rule.
+pub fn keeps(context: &RuleContext<'_>, pool: &Object) -> LookupResult<bool> {
+    Ok(context.policy.level_at_deny(RULE.id) == Level::Deny && protecting_cluster(context, pool)?.is_some())
 }
 
 /// The live, protected Cluster whose workers the pool holds.
 fn protecting_cluster<'a>(context: &RuleContext<'a>, pool: &Object) -> LookupResult<Option<&'a Object>> {
-    let is_retired = pool.is_scaled_to_zero() && autoscaler_annotations(&pool.json).is_empty();
-    let Some(name) = pool.cluster_name().filter(|_| !pool.is_terminating() && !is_retired) else { return Ok(None) };
+    let Some(name) = pool.cluster_name().filter(|_| !pool.is_terminating() && !is_retired(pool)) else {
+        return Ok(None);
+    };
     let cluster = context.facts.get(Query::named(kinds::CLUSTER.kind, pool.namespace(), &name).metadata())?;
     Ok(cluster.filter(|cluster| !cluster.is_terminating() && context.policy.protect.covers(cluster)))
 }
 
-/// The autoscaler's annotations that are in force on a pool, or on an entry of a topology's workers.
-fn autoscaler_annotations(pool: &Json) -> Vec<&'static str> {
-    let annotations = pool.field(path!(metadata.annotations));
+/// Whether the pool has no machines, and nothing but an edit will give it any.
+pub fn is_retired(pool: &Object) -> bool {
+    pool.is_scaled_to_zero() && autoscaler_annotations(pool.metadata("annotations")).is_empty()
+}
+
+/// Those of a pool's annotations that hand it to an autoscaler.
+fn autoscaler_annotations(annotations: &Json) -> Vec<&'static str> {
     let is_on = |(key, off): &(&str, &str)| annotations.get(key).as_text().is_some_and(|value| value != *off);
     AUTOSCALED.into_iter().filter(is_on).map(|(key, _)| key).collect()
 }
 
 fn how_to_retire(pool: &Object) -> Fix {
-    let annotations = autoscaler_annotations(&pool.json);
+    let annotations = autoscaler_annotations(pool.metadata("annotations"));
     let (step, patch) = if annotations.is_empty() {
         ("scale it to 0".to_owned(), json!({"spec": {"replicas": 0}}))
     } else {

@@ -94,9 +94,9 @@ pub struct Hook {
     /// The webhook that carries the requests for a kind, and says whether they fail open. All rules that hook the
     /// same request must agree on it, or the guard would be called twice.
     pub webhook: fn(&Record) -> &'static Webhook,
-    /// A second webhook, which fails open, for the service accounts that the first one's conditions leave out. Any of
-    /// them may be a provider that nobody has listed, and an outage must not stop that.
-    pub for_service_accounts: fn(&Record) -> Option<&'static Webhook>,
+    /// A webhook with the other failure policy, for the requests that the first one's conditions leave out. One example
+    /// is a service account that may be a provider which nobody has listed.
+    pub second_webhook: fn(&Record) -> Option<&'static Webhook>,
     /// The severity of "could not check", which the rule reports when one of its lookups fails.
     pub if_lookup_fails: Severity,
 }
@@ -107,20 +107,20 @@ impl Hook {
             operation: Operation::Create,
             kinds,
             webhook: |_| &webhook::WRITES,
-            for_service_accounts: |_| None,
+            second_webhook: |_| None,
             if_lookup_fails: Severity::Overridable,
         }
     }
 
     pub const fn update(kinds: &'static [&'static Kind]) -> Self {
-        Self { operation: Operation::Update, ..Self::create(kinds) }
+        Self { operation: Operation::Update, second_webhook: webhook::for_other_updates, ..Self::create(kinds) }
     }
 
     pub const fn delete(kinds: &'static [&'static Kind]) -> Self {
         Self {
             operation: Operation::Delete,
             webhook: webhook::for_deletes,
-            for_service_accounts: webhook::for_deletes_by_accounts,
+            second_webhook: webhook::for_deletes_by_accounts,
             ..Self::create(kinds)
         }
     }
@@ -129,8 +129,8 @@ impl Hook {
         Self { webhook, ..self }
     }
 
-    pub const fn and_through(self, for_service_accounts: fn(&Record) -> Option<&'static Webhook>) -> Self {
-        Self { for_service_accounts, ..self }
+    pub const fn and_through(self, second_webhook: fn(&Record) -> Option<&'static Webhook>) -> Self {
+        Self { second_webhook, ..self }
     }
 
     pub const fn if_lookup_fails(self, if_lookup_fails: Severity) -> Self {
@@ -167,7 +167,7 @@ impl Rule {
         self.hooks.iter().find(|hook| hook.operation == operation && hook.kinds.iter().any(covers))
     }
 
-    /// Whether the rule runs in spite of the exemption. For an arriving object it does, but only to warn.
+    /// Whether the rule runs in spite of the exemption. For an arriving object it does, but mostly only to warn.
     pub fn binds(&self, exemption: Exemption, operation: Operation, kind: &Kind) -> bool {
         exemption == Exemption::Arriving || (self.binds_exempt)(exemption, operation, kind.record())
     }

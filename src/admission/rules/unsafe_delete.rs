@@ -3,7 +3,7 @@ use crate::model::change::{Action, Cascade};
 use crate::model::facts::{LookupResult, Query, try_all};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::{Object, Reference};
+use crate::model::object::{Object, Reference, path};
 
 pub static RULE: Rule = Rule {
     id: "unsafe-delete",
@@ -15,10 +15,14 @@ plane it would also lose its workers first. The rule refuses such a delete.
 Do **not** unpause a copy that a move or a restore left behind, because CAPA would then delete the real cluster.
 `docs/deleting.md` shows how to discard such a copy.
 
+A management cluster that manages itself would stop halfway through its deletion, when the controllers lose their nodes. The
+rule refuses to delete the Cluster that has a Machine or a MachinePool with the provider ID of the guard's own Node. The guard
+learns that Node's name from `--node`, which the chart sets. `check` does not know it.
+
 The rule refuses `--cascade=orphan`, even if the Cluster is already terminating. It warns of foreground deletion, which
 removes the workers out of order. It also warns if an AWSFargateProfile refers to the Cluster, since nothing deletes the profile.",
     hooks: &[Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Cluster)))],
-    reads: &[kinds::AWS_CLUSTER.kind, kinds::KUBEADM_CONTROL_PLANE.kind, kinds::AWS_FARGATE_PROFILE.kind],
+    reads: &[kinds::AWS_CLUSTER.kind, kinds::KUBEADM_CONTROL_PLANE.kind, kinds::AWS_FARGATE_PROFILE.kind, kinds::NODE.kind, kinds::MACHINE.kind, kinds::MACHINE_POOL.kind],
     change: Some(judge),
     binds_terminating: true,
     ..Rule::BASE
@@ -48,6 +52,39 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     }
     warn_of_fargate_profiles(context, cluster, report);
     refuse_pause(cluster, "it", report);
+    let of_own_cluster = refuse_own_cluster(context, cluster, report);
+    refuse_paused_parts(context, cluster, report).and(of_own_cluster)
+}
+
+/// Node names repeat across VPCs, so only the provider ID shows whose node the guard runs on.
+fn refuse_own_cluster(context: &RuleContext<'_>, cluster: &Object, report: Report<'_>) -> LookupResult {
+    let Some(name) = &context.policy.own_node else { return Ok(()) };
+    let node = context.facts.get(Query::named(kinds::NODE.kind, "", name));
+    let holders = [kinds::MACHINE.kind, kinds::MACHINE_POOL.kind].map(|kind| Query::members(kind, cluster));
+    let holders = context.facts.all_of(holders)?;
+    // A cluster with no machines can be deleted even if the Node cannot be read.
+    let node = if holders.is_empty() { None } else { node? };
+    let Some(id) = node.map(|node| node.field(path!(spec.providerID))).filter(|id| !id.is_blank()) else {
+        return Ok(());
+    };
+    let has_the_node = |holder: &&Object| {
+        holder.field(path!(spec.providerID)) == id || holder.field(path!(spec.providerIDList)).items().contains(id)
+    };
+    if let Some(holder) = holders.into_iter().find(has_the_node) {
+        report(
+            Finding::on_object(Problem::cannot_be("deleted"))
+                .because(format!(
+                    "it is this management cluster itself, since the guard runs on a node of {}, and the deletion would stop \
+                     halfway when the controllers lose their nodes",
+                    holder.reference()
+                ))
+                .fix("Move it to another management cluster with `clusterctl move`, and delete it there."),
+        );
+    }
+    Ok(())
+}
+
+fn refuse_paused_parts(context: &RuleContext<'_>, cluster: &Object, report: Report<'_>) -> LookupResult {
     let mut parts: Vec<_> = cluster
         .infrastructure_ref()
         .filter(hangs_while_paused)

@@ -1,5 +1,7 @@
+use jiff::{SignedDuration, Timestamp};
+
 use super::{Hook, Rule, RuleContext, webhook};
-use crate::model::facts::{LookupError, LookupResult, Query};
+use crate::model::facts::{Facts, LookupError, LookupResult, Query};
 use crate::model::finding::{Finding, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::version::{self, minors_ahead};
@@ -14,11 +16,13 @@ This rule only warns, since tools apply a cluster's objects in any order. It war
 
 - A pool's minor version is ahead of its control plane's, or more than three behind it.
 - A kubeadm pool's version is set to a different minor version from its control plane's, so it cannot add machines.
-- A KubeadmControlPlane or a topology skips a minor version, or goes down one.
+- A KubeadmControlPlane or a topology skips a minor version, or goes down one. A topology may skip versions if its class has
+  `kubernetesVersions` or an upgrade plan extension, since Cluster API then takes each step by itself.
 - A KubeadmControlPlane has stacked etcd and an even number of replicas.
 
-`check` looks at the state after all the files are applied, and `doctor` reports the cases that exist in a cluster. If a
-lookup fails, there is no warning.",
+`check` looks at the state after all the files are applied, and `doctor` reports the cases that exist in a cluster. Pools
+follow their control plane in an upgrade, so `doctor` reports one that is up to three versions behind only when the control
+plane's newest Machine is a day old. If a lookup fails, there is no warning.",
     hooks: &[
         Hook::create(POOLS).through(webhook::for_writes),
         Hook::create(&[kinds::KUBEADM_CONTROL_PLANE.kind]).through(webhook::for_writes),
@@ -28,6 +32,7 @@ lookup fails, there is no warning.",
     ],
     reads: &[
         kinds::CLUSTER.kind,
+        kinds::CLUSTER_CLASS.kind,
         kinds::KUBEADM_CONTROL_PLANE.kind,
         kinds::MACHINE_DEPLOYMENT.kind,
         kinds::MACHINE_POOL.kind,
@@ -43,6 +48,8 @@ const POOL_VERSION: &Path = path!(spec.template.spec.version);
 const REPLICAS: &Path = path!(spec.replicas);
 /// Kubernetes supports a kubelet that is this many minor versions older than the API server.
 const MOST_BEHIND: i64 = 3;
+/// How long the pools may take to follow an upgraded control plane.
+const UPGRADE_TIME: SignedDuration = SignedDuration::from_hours(24);
 
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let (old, new) = (context.change.stored(), context.change.object());
@@ -50,10 +57,7 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let is_set = |field| old.is_none_or(|old| version::differs(old.field(field), new.field(field)));
     let result = match (new.role(), old) {
         (Role::Pool, _) if is_set(POOL_VERSION) => judge_pool(context, new, report),
-        (Role::Cluster, Some(old)) => {
-            judge_step(TOPOLOGY_VERSION, [old, new], report);
-            Ok(())
-        }
+        (Role::Cluster, Some(old)) => judge_topology(context, [old, new], report),
         (Role::ControlPlane, _) => {
             // EKS's steps are locks of `immutable-field`, and it has no count.
             if new.record().eks_name.is_none() {
@@ -65,6 +69,18 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
         _ => Ok(()),
     };
     result.or_else(|error| if error == LookupError::Pending { Err(error) } else { Ok(()) })
+}
+
+fn judge_topology(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+    let chains_upgrades = |class: &Object| {
+        let plans = [path!(spec.kubernetesVersions), path!(spec.upgrade.external.generateUpgradePlanExtension)];
+        plans.iter().any(|plan| !class.field(plan).is_blank())
+    };
+    let skips = minors_ahead(new.field(TOPOLOGY_VERSION), old.field(TOPOLOGY_VERSION)).is_some_and(|steps| steps > 1);
+    if !(skips && context.facts.class_of(new)?.is_some_and(chains_upgrades)) {
+        judge_step(TOPOLOGY_VERSION, [old, new], report);
+    }
+    Ok(())
 }
 
 fn judge_step(field: &Path, [old, new]: [&Object; 2], report: Report<'_>) {
@@ -103,11 +119,32 @@ fn skew(pool: &Json, plane: &Json) -> Option<&'static str> {
     }
 }
 
-fn judge_pool(context: &RuleContext<'_>, pool: &Object, report: Report<'_>) -> LookupResult {
-    let ours = pool.field(POOL_VERSION);
-    let cluster = if ours.is_blank() { None } else { context.facts.live_cluster_of(pool)? };
+fn control_plane_of<'a>(facts: &'a Facts, pool: &Object) -> LookupResult<Option<&'a Object>> {
+    let cluster = if pool.field(POOL_VERSION).is_blank() { None } else { facts.live_cluster_of(pool)? };
     let query = cluster.and_then(Object::control_plane_ref).map(|plane| Query::target(&plane, pool.namespace()));
-    let Some(plane) = context.facts.all_of(query)?.pop() else { return Ok(()) };
+    Ok(facts.all_of(query)?.pop())
+}
+
+/// Whether a stored pool is behind its control plane only as pools are during an upgrade.
+pub fn awaits_its_upgrade(facts: &Facts, pool: &Object, now: Timestamp) -> LookupResult<bool> {
+    let (Some(plane), Some(cluster)) = (control_plane_of(facts, pool)?, facts.live_cluster_of(pool)?) else {
+        return Ok(false);
+    };
+    if !minors_ahead(plane.field(VERSION), pool.field(POOL_VERSION)).is_some_and(|by| (1..=MOST_BEHIND).contains(&by)) {
+        return Ok(false);
+    }
+    let mut members = facts.all_of([Query::members(kinds::MACHINE.kind, cluster)])?;
+    members.retain(|machine| machine.is_control_plane_machine());
+    let has_long_been_upgraded = |machine: &&Object| {
+        !version::differs(machine.field(VERSION), plane.field(VERSION))
+            && machine.created_at().is_some_and(|created| now.duration_since(created) > UPGRADE_TIME)
+    };
+    Ok(members.is_empty() || !members.iter().all(has_long_been_upgraded))
+}
+
+fn judge_pool(context: &RuleContext<'_>, pool: &Object, report: Report<'_>) -> LookupResult {
+    let Some(plane) = control_plane_of(context.facts, pool)? else { return Ok(()) };
+    let ours = pool.field(POOL_VERSION);
     let theirs = plane.field(VERSION);
     let is_kubeadm = pool.field(path!(spec.template.spec.bootstrap.configRef.kind)).text().starts_with("KubeadmConfig");
     let (relation, reason) = match skew(ours, theirs) {

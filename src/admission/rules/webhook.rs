@@ -2,6 +2,8 @@
 //!
 //! Requests go to separate webhooks where they exempt different users, so that an outage stops no more than it must.
 
+use super::scaling;
+use crate::admission::exemption::controllers;
 use crate::model::kinds::{self, Record, Role};
 use crate::model::object::kind::{BOOTSTRAP_GROUP, CONTROL_PLANE_GROUP};
 use crate::model::object::marks;
@@ -14,8 +16,8 @@ pub struct Webhook {
     /// Whether it matches only the guard's own Namespace and the objects in it.
     pub in_own_namespace: bool,
     pub conditions: &'static [Condition],
-    /// Further conditions for `/mutate` alone, where few requests can need a repair.
-    pub repair_conditions: &'static [Condition],
+    /// The conditions for `/mutate`, if the webhook is registered for that too.
+    pub mutating_conditions: Option<&'static [Condition]>,
     /// A further CEL expression that depends on the installation. The chart must build the same one.
     pub scope: Option<fn(&Policy, own_namespace: Option<&str>) -> String>,
 }
@@ -25,7 +27,7 @@ pub struct Condition(pub &'static str, pub fn() -> String);
 
 impl Webhook {
     pub const fn fail_closed(name: &'static str, conditions: &'static [Condition]) -> Self {
-        Self { name, fails_open: false, in_own_namespace: false, conditions, repair_conditions: &[], scope: None }
+        Self { name, fails_open: false, in_own_namespace: false, conditions, mutating_conditions: None, scope: None }
     }
 
     pub const fn fail_open(name: &'static str, conditions: &'static [Condition]) -> Self {
@@ -33,12 +35,20 @@ impl Webhook {
     }
 }
 
-pub static WRITES: Webhook = Webhook::fail_closed("writes.capi-guard.dev", &[CHANGED, LIVE_OR_FORCED]);
+pub static WRITES: Webhook = Webhook {
+    mutating_conditions: Some(&[CHANGED, LIVE_OR_FORCED, MAY_NEED_A_REPAIR]),
+    ..Webhook::fail_closed("writes.capi-guard.dev", &[CHANGED, LIVE_OR_FORCED, NOT_ONLY_SCALING])
+};
+/// For the updates that [`WRITES`] leaves out, so that an outage never stops a scaling or a pause.
+static SCALING: Webhook = Webhook::fail_open("scaling.capi-guard.dev", &[LIVE, ONLY_SCALING]);
 static CLASSES: Webhook = Webhook::fail_closed("classes.capi-guard.dev", &[LIVE, SPEC_OR_OVERRIDE_CHANGED]);
 /// For pools, kubeadm control planes and bootstrap configs. It fails open, so that an outage never stops a scaling.
-static POOL_WRITES: Webhook = Webhook {
-    repair_conditions: &[REPLICAS_OMITTED],
-    ..Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_OVERRIDE_CHANGED])
+static POOL_WRITES: Webhook =
+    Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_OVERRIDE_CHANGED, KEEPS_REPLICAS]);
+/// For the updates that [`POOL_WRITES`] leaves out. Without the guard's repair they would scale to 1.
+static DROPPED_REPLICAS: Webhook = Webhook {
+    mutating_conditions: Some(&[LIVE, DROPS_REPLICAS]),
+    ..Webhook::fail_closed("dropped-replicas.capi-guard.dev", &[LIVE, DROPS_REPLICAS])
 };
 /// Only shows the log that an override is set, on a kind whose updates no rule judges.
 pub static OVERRIDES: Webhook =
@@ -46,9 +56,9 @@ pub static OVERRIDES: Webhook =
 static CLUSTER_DELETES: Webhook = Webhook::fail_closed("cluster-deletes.capi-guard.dev", &[]);
 static ORDERED_DELETES: Webhook = Webhook::fail_closed("ordered-deletes.capi-guard.dev", &[LIVE]);
 static MACHINE_DELETES: Webhook =
-    Webhook::fail_closed("machine-deletes.capi-guard.dev", &[LIVE, BY_A_PERSON, NOT_A_WORKER]);
+    Webhook::fail_closed("machine-deletes.capi-guard.dev", &[LIVE, BY_NO_PROVIDER, NOT_A_WORKER]);
 static ACCOUNT_MACHINE_DELETES: Webhook =
-    Webhook::fail_open("account-machine-deletes.capi-guard.dev", &[LIVE, BY_AN_ACCOUNT, NOT_A_WORKER]);
+    Webhook::fail_open("account-machine-deletes.capi-guard.dev", &[LIVE, MAYBE_BY_A_PROVIDER, NOT_A_WORKER]);
 static OTHER_DELETES: Webhook = Webhook::fail_closed("other-deletes.capi-guard.dev", &[LIVE]);
 static PROVIDER_DELETES: Webhook = Webhook::fail_open("provider-deletes.capi-guard.dev", &[LIVE, NOT_HOOKED_ELSEWHERE]);
 /// For the guard's own objects. It fails open, so that a guard which is down can be repaired or removed.
@@ -62,6 +72,15 @@ pub fn for_writes(kind: &Record) -> &'static Webhook {
         Role::Identity => &WRITES,
         _ if kind.is_guarded => &WRITES,
         _ => &POOL_WRITES,
+    }
+}
+
+/// The webhook for the updates that [`for_writes`] leaves out.
+pub fn for_other_updates(kind: &Record) -> Option<&'static Webhook> {
+    match kind.role {
+        Role::Cluster | Role::PoolInfrastructure => Some(&SCALING),
+        Role::Pool | Role::ControlPlane if !kind.is_guarded => Some(&DROPPED_REPLICAS),
+        _ => None,
     }
 }
 
@@ -87,9 +106,22 @@ pub fn failing_open_for_other_providers(kind: &Record) -> &'static Webhook {
 
 pub const LIVE: Condition = Condition("live", || "!has(oldObject.metadata.deletionTimestamp)".into());
 
-const IS_ACCOUNT: &str = "request.userInfo.username.startsWith('system:serviceaccount:')";
-const BY_A_PERSON: Condition = Condition("by-a-person", || format!("!{IS_ACCOUNT}"));
+pub const IS_ACCOUNT: &str = "request.userInfo.username.startsWith('system:serviceaccount:')";
 pub const BY_AN_ACCOUNT: Condition = Condition("by-a-service-account", || IS_ACCOUNT.into());
+
+const MAYBE_BY_A_PROVIDER: Condition = Condition("maybe-by-a-provider", may_be_by_a_provider);
+const BY_NO_PROVIDER: Condition = Condition("by-no-provider", || format!("!({})", may_be_by_a_provider()));
+
+/// Any service account may be another provider's. A KubeadmControlPlane's Machines have only the known providers.
+fn may_be_by_a_provider() -> String {
+    let (plane, names) = (kinds::KUBEADM_CONTROL_PLANE.kind, controllers::pattern_in_any_namespace());
+    // A restored Machine has no owner until its control plane adopts it.
+    format!(
+        "{IS_ACCOUNT} && (request.userInfo.username.matches('{names}') \
+         || !(has(oldObject.metadata.ownerReferences) ? oldObject.metadata.ownerReferences.exists(owner, owner.kind == '{plane}') \
+         : oldObject.?spec.?bootstrap.?configRef.?kind.orValue('') == 'KubeadmConfig'))"
+    )
+}
 
 const CHANGED: Condition = Condition("changed", || {
     "request.operation != 'UPDATE' || object.?spec != oldObject.?spec \
@@ -120,9 +152,13 @@ const SPEC_OR_OVERRIDE_CHANGED: Condition = Condition("spec-or-override-changed"
     format!("request.operation != 'UPDATE' || object.?spec != oldObject.?spec || {}", is_override_changed())
 });
 
-const REPLICAS_OMITTED: Condition = Condition("replicas-omitted", || {
-    "request.operation == 'UPDATE' && oldObject.?spec.?replicas.hasValue() && !object.?spec.?replicas.hasValue()".into()
-});
+const ONLY_SCALING: Condition = Condition("only-scaling", scaling::only_scales_or_pauses);
+const NOT_ONLY_SCALING: Condition =
+    Condition("not-only-scaling", || format!("!({})", scaling::only_scales_or_pauses()));
+const MAY_NEED_A_REPAIR: Condition =
+    Condition("may-need-a-repair", || format!("!({})", scaling::only_changes_a_topology_or_sizes()));
+const DROPS_REPLICAS: Condition = Condition("drops-replicas", scaling::drops_replicas);
+const KEEPS_REPLICAS: Condition = Condition("keeps-replicas", || format!("!({})", scaling::drops_replicas()));
 
 const NOT_A_WORKER: Condition = Condition("not-a-worker", || {
     let (machine, label) = (kinds::MACHINE.kind, marks::CONTROL_PLANE);
@@ -131,7 +167,7 @@ const NOT_A_WORKER: Condition = Condition("not-a-worker", || {
 
 const OWN_OBJECT: Condition = Condition("own-object", || {
     format!(
-        "request.kind.kind != '{}' || object.metadata.?name.orValue('') == '{}'",
+        "request.kind.kind != '{}' || (request.operation == 'CREATE' ? object : oldObject).metadata.?name.orValue('') == '{}'",
         kinds::CONFIG_MAP.kind,
         config_map::NAME
     )

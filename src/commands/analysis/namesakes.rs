@@ -42,8 +42,15 @@ impl NamesakeIndex {
 
 impl Narrowed<'_> {
     async fn keys_of(&self, object: &Object) -> Result<Vec<String>, QueryFailure> {
-        let Some(holder) = index_keys::holder_query(object) else { return Ok(index_keys::of(Some(object))) };
-        Ok(index_keys::of(self.snapshot.look_up(&holder).await?.objects.first().map(Arc::as_ref)))
+        let found = self.first(index_keys::holder_query(object)).await?;
+        let holder = found.as_deref().unwrap_or(object);
+        let role = self.first(index_keys::role_query(holder)).await?;
+        Ok(index_keys::of(holder, role.as_deref()))
+    }
+
+    async fn first(&self, query: Option<Query>) -> Result<Option<Arc<Object>>, QueryFailure> {
+        let Some(query) = query else { return Ok(None) };
+        Ok(self.snapshot.look_up(&query).await?.objects.into_iter().next())
     }
 
     async fn build(&self, query: &Query) -> Result<Namesakes, QueryFailure> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde_saphyr::Spanned;
 
-use super::spans;
+use super::{secrecy, spans};
 use crate::model::object::{Json, Path};
 use crate::util::text::printable;
 use crate::util::yaml::{self, RepeatedKeys, YamlError};
@@ -31,6 +31,7 @@ pub struct Document {
     spans: OnceLock<Option<Box<Spanned<spans::Node>>>>,
     /// The position of every [`STRIDE`]th byte, so that a place costs little however long the text or its line is.
     positions: OnceLock<Vec<Position>>,
+    is_quotable: OnceLock<bool>,
 }
 
 /// Counted from 0, in characters.
@@ -56,15 +57,28 @@ pub struct Location {
     pub file: String,
     pub line: usize,
     pub column: usize,
+    /// `None` where the text may hold a secret.
     #[serde(skip)]
+    pub excerpt: Option<Excerpt>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Excerpt {
     pub source: String,
-    #[serde(skip)]
     pub underline: Range<usize>,
 }
 
 impl Document {
     pub fn new(file: Arc<str>, first_line: usize, syntax: Syntax, text: String) -> Self {
-        Self { file, first_line, syntax, text, spans: OnceLock::new(), positions: OnceLock::new() }
+        Self {
+            file,
+            first_line,
+            syntax,
+            text,
+            spans: OnceLock::new(),
+            positions: OnceLock::new(),
+            is_quotable: OnceLock::new(),
+        }
     }
 
     pub fn parse(&self) -> Result<Json, YamlError> {
@@ -89,7 +103,9 @@ impl Document {
         let line = lines.next().unwrap_or_default().chars();
         let at = before + line.take(error.column.saturating_sub(1)).map(char::len_utf8).sum::<usize>();
         let at = at.min(self.text.trim_end().len());
-        self.location(at..at)
+        let location = self.location(at..at);
+        // The line may be in the middle of a file's content, far from its key.
+        Location { excerpt: location.excerpt.filter(|_| !secrecy::has_credentials(&self.text)), ..location }
     }
 
     fn position(&self, offset: usize) -> Position {
@@ -111,12 +127,14 @@ impl Document {
         let [left, marked, right] = [left.rsplit('\n').next().unwrap_or_default(), marked, right]
             .map(|part| part.split('\t').map(printable).collect::<Vec<_>>().join("\t"));
         let position = self.position(start);
+        let excerpt =
+            Excerpt { underline: left.len()..left.len() + marked.len(), source: [left, marked, right].concat() };
+        let is_quotable = *self.is_quotable.get_or_init(|| secrecy::is_quotable(text));
         Location {
             file: self.file.to_string(),
             line: self.first_line + position.line,
             column: 1 + position.column,
-            underline: left.len()..left.len() + marked.len(),
-            source: [left, marked, right].concat(),
+            excerpt: (is_quotable && !secrecy::has_credentials(&excerpt.source)).then_some(excerpt),
         }
     }
 }

@@ -9,6 +9,7 @@ mod plan;
 mod policy;
 mod read;
 mod report;
+mod secrecy;
 mod spans;
 
 use std::path::Path;
@@ -46,7 +47,8 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let progress = terminal::progress().with_message("reading");
     let (input, earlier) = (read::input(&options.files, namespace), read::input(&options.against, namespace));
     notes.extend(input.notes());
-    let (manifests, against) = (input.manifests, earlier.manifests);
+    let (manifests, mut against) = (input.manifests, earlier.manifests);
+    read::replace_mistyped(&mut against, &manifests, &mut diagnostics);
     // If a file could not be read, its objects must not be taken for removed.
     let is_whole = input.errors.is_empty();
     diagnostics.extend(input.errors.into_iter().chain(earlier.errors));
@@ -57,7 +59,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let kept = manifests.iter().map(|manifest| manifest.object.key()).collect();
     let mut removed = if is_whole && !options.delete { prune::removed(&against, &kept) } else { Vec::new() };
     let (count, removed_count) = (manifests.len(), removed.len());
-    removed.retain(|manifest| options.prune && !prune::is_kept(&manifest.object));
+    removed.retain(|_| options.prune);
     if count == 0 && is_whole && !options.prune {
         diagnostics.push(Diagnostic::error("the input holds no Kubernetes object".to_owned()));
     }
@@ -75,6 +77,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         namesakes: Default::default(),
         diagnostics,
         edits: Vec::new(),
+        maybe_kept: Default::default(),
     };
     if let Some(api) = &api {
         checker.user = dry_run::user_name(api).await.unwrap_or(checker.user);

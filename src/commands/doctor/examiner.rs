@@ -145,7 +145,7 @@ impl<'a> Examiner<'a> {
     }
 
     pub async fn verdict(&self, action: Action<'_>, rules: &[&Rule], stage: Stage) -> Verdict {
-        let change = Change::new(action, UNKNOWN_USER);
+        let change = Change::simulated(action, UNKNOWN_USER);
         let source = self.namesakes.source_for(change.object(), &self.snapshot);
 
         lookup::resolve(&source, LOOKUP_TIMEOUT, |facts| engine::examine(change, self.policy, facts, rules, stage))

@@ -2,26 +2,34 @@
 
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout_at};
+use tokio::time::{sleep, timeout};
 
 use crate::io::claims::{Claim, LIFETIME};
 use crate::io::lookup::Source;
-use crate::model::change::Operation;
+use crate::model::change::{Change, Operation};
 use crate::model::facts::{Answer, Query};
-use crate::model::object::Object;
+use crate::model::object::Json;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-/// How to tell that a create or a delete has been stored.
+/// How to tell that a request has been stored, or that another write has made that impossible.
 pub struct Landing {
     query: Query,
     operation: Operation,
+    uid: Json,
+    resource_version: Json,
 }
 
 impl Landing {
-    pub fn new(operation: Operation, object: &Object) -> Self {
-        Self { query: Query::target(&object.reference(), object.namespace()).metadata(), operation }
+    pub fn of(change: &Change<'_>) -> Self {
+        let object = change.stored().unwrap_or(change.object());
+        Self {
+            query: Query::target(&object.reference(), object.namespace()).metadata(),
+            operation: change.operation(),
+            uid: object.metadata("uid").clone(),
+            resource_version: object.metadata("resourceVersion").clone(),
+        }
     }
 
     /// Tells the request's object from all others.
@@ -29,7 +37,8 @@ impl Landing {
         format!("{} {:?} {:?}", self.query.kind, self.query.namespace, self.query.select)
     }
 
-    /// A request that another webhook refuses never lands, and its claim is left to expire.
+    /// A request that another webhook refuses never lands. It looks just like one that a slow webhook holds up, so its
+    /// claim lasts its whole lifetime.
     pub async fn release_after(self, claim: Claim, source: &impl Source) {
         let landed = async {
             let mut pause = FIRST_PAUSE;
@@ -41,13 +50,17 @@ impl Landing {
                 pause = LONGEST_PAUSE.min(pause * 2);
             }
         };
-        let _ = timeout_at(claim.since + LIFETIME, landed).await;
+        let _ = timeout(LIFETIME, landed).await;
+        drop(claim);
     }
 
     fn shows_in(&self, answer: &Answer) -> bool {
+        let Some(stored) = answer.objects.first() else { return self.operation != Operation::Create };
         match self.operation {
-            Operation::Delete => answer.objects.iter().all(|object| object.is_terminating()),
-            _ => !answer.objects.is_empty(),
+            Operation::Delete => stored.is_terminating() || *stored.metadata("uid") != self.uid,
+            // If another write came first, kube-apiserver has this one reviewed again.
+            Operation::Update => *stored.metadata("resourceVersion") != self.resource_version,
+            Operation::Create | Operation::Connect => true,
         }
     }
 }

@@ -26,3 +26,5 @@ pub const LOOKUP_TIME: Duration = Duration::from_secs(5);
 pub const IDLE_TIME: Duration = Duration::from_secs(100);
 /// How long open requests get to finish at shutdown.
 pub const FINISH_TIME: Duration = Duration::from_secs(10);
+/// How long the last admitted requests then get to land, so that their claims can be released.
+pub(super) const RELEASE_TIME: Duration = Duration::from_secs(2);

@@ -71,6 +71,10 @@ fn outcomes(review: &Summary) {
     if review.events.removes_protection {
         write(review, "unprotected", &[], &[]);
     }
+    if !review.events.weakened_keys.is_empty() {
+        let keys: Vec<_> = review.events.weakened_keys.iter().map(ToString::to_string).collect();
+        write(review, "policy-weakened", &[], &keys);
+    }
     if !review.events.overrides_set.is_empty() {
         write(review, "override-set", &review.events.overrides_set, &[]);
     }

@@ -32,6 +32,8 @@ pub struct Metrics {
     lookup_errors: Counter,
     dropped_lines: Counter,
     pub certificate_expiry: Gauge,
+    pub hooks_registered: Gauge,
+    pub lease_ok: Gauge,
 }
 
 fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
@@ -66,6 +68,8 @@ impl Default for Metrics {
             last_reload: add(r, "last_reload_timestamp_seconds", "When the files in use were loaded"),
             lookup_errors: add(r, "lookup_errors", "Lookups that failed or timed out"),
             certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate ends"),
+            hooks_registered: add(r, "hooks_registered", "Whether the ValidatingWebhookConfiguration exists"),
+            lease_ok: add(r, "lease_ok", "Whether claims can be written"),
             registry,
         }
     }

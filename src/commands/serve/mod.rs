@@ -3,6 +3,7 @@
 mod body;
 mod connections;
 pub mod dev_certs;
+mod health;
 mod landing;
 pub mod limits;
 mod listener;
@@ -37,6 +38,7 @@ pub use review::Review;
 pub use routes::App;
 pub use tls::certificates_as_pem;
 
+use crate::admission::rules::policy_change;
 use crate::commands::{analysis, terminal};
 use crate::io::api::{Api, ApiError};
 use crate::io::claims::{Claims, LeaseStore};
@@ -67,6 +69,12 @@ pub struct Options {
     /// The policy file [default: the built-in policy]
     #[arg(long, value_name = "FILE", env = "CAPI_GUARD_POLICY")]
     policy: Option<PathBuf>,
+    /// Use the built-in policy for as long as the policy file does not exist, as with an optional volume
+    #[arg(long, env = "CAPI_GUARD_OPTIONAL_POLICY", requires = "policy")]
+    optional_policy: bool,
+    /// The Node that the guard runs on, by which it knows a management cluster that manages itself
+    #[arg(long, value_name = "NAME", env = "CAPI_GUARD_NODE")]
+    node: Option<String>,
     /// The namespace that the guard is installed in. The guard watches the ConfigMap capi-guard there for changes of the policy
     #[arg(long, value_name = "NAME", env = "CAPI_GUARD_NAMESPACE", value_parser = terminal::namespace)]
     namespace: Option<String>,
@@ -128,13 +136,15 @@ pub async fn run(options: Options) -> Result<()> {
         let _ = tokio::time::timeout(options.drain_delay, interrupt.recv()).await;
     };
     endpoint(app.clone().webhook_routes(), tls).serve(webhook, stop).await;
+    let _ = tokio::time::timeout(limits::RELEASE_TIME, app.claims.released()).await;
     tracing::info!("stopped");
     Ok(())
 }
 
 async fn start_app(options: &Options) -> Result<Guard> {
     let watch = Watch::new("policy", options.policy.iter().cloned().collect());
-    let policy = Policy::load(options.policy.as_deref())?;
+    let is_absent = |file: &&Path| options.optional_policy && matches!(file.try_exists(), Ok(false));
+    let policy = Policy::load(options.policy.as_deref().filter(|file| !is_absent(file)))?;
     let source = Api::connect(options.kubeconfig.as_deref(), options.context.clone()).await.map(ListBatcher::new);
     let reader = source.clone().ok();
     let client = reader.as_ref().map(|reader| &reader.api.client);
@@ -146,14 +156,23 @@ async fn start_app(options: &Options) -> Result<Guard> {
     let source = source.map_err(|error| format!("the guard has no cluster to read from: {error}"));
     let lease =
         options.lease_namespace.clone().zip(reader.clone()).map(|(namespace, reader)| LeaseStore { reader, namespace });
-    let app = App::new(policy.running_in(own_namespace.clone()), source, Claims::new(lease));
+    let own_node = options.node.clone();
+    let placed = move |policy: Policy| policy.running_in(own_namespace.clone()).running_on(own_node.clone());
+    let app = App::new(placed(policy), source, Claims::new(lease));
     let install = {
         let (app, reader, runtime) = (app.clone(), reader.clone(), tokio::runtime::Handle::current());
         move |policy: Policy| {
             runtime.spawn(warn_of_idle_parts(policy.clone(), reader.clone()));
-            app.policy.store(policy.running_in(own_namespace.clone()).into());
+            for weakening in policy_change::between(&app.policy.load(), &policy) {
+                tracing::warn!(key = weakening.key, effect = weakening.effect, "the new policy is weaker");
+            }
+            app.policy.store(placed(policy).into());
         }
     };
+    if let Some(reader) = reader.clone() {
+        let (claims, metrics) = (app.claims.clone(), app.metrics.clone());
+        tokio::spawn(async move { health::run(&reader.api, claims, metrics).await });
+    }
     let is_working = watch.is_paused.clone();
     if let Some(path) = options.policy.clone() {
         let install = install.clone();

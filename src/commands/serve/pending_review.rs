@@ -17,18 +17,18 @@ use super::summary::Summary;
 use crate::admission::engine::{self, Stage, Verdict};
 use crate::admission::events::Events;
 use crate::admission::rules::RuleContext;
-use crate::io::claims::{Claim, Claims, LIFETIME};
+use crate::io::claims::{Claim, Claims};
 use crate::io::lookup::{self, Source};
 use crate::io::worker::{self, Worker};
 use crate::model::change::Operation;
 use crate::model::facts::Facts;
 use crate::model::kinds::Role;
+use crate::model::object::marks;
 use crate::model::policy::Policy;
 
 const NO_ROOM: &str = "too many reviews are waiting for the API server";
-const STILL_CLAIMED: &str = "other requests for the same cluster or name did not finish in time";
-/// A claim that is older than this is renewed before the answer, so that the request has time to land.
-const RENEW_AFTER: Duration = Duration::from_secs(1);
+const STILL_CLAIMED: &str =
+    "an earlier request for the same cluster or name was admitted, and may yet be stored in the next half minute";
 
 pub struct PendingReview {
     body: Received,
@@ -41,6 +41,8 @@ pub struct PendingReview {
     deadline: Instant,
     /// The keys that were claimed before the present facts were read.
     held: Option<(BTreeSet<String>, Claim)>,
+    /// Whether the Lease can be written. This is tried only for `doctor`'s probe.
+    lease: Option<Result<(), String>>,
     /// The thread for the next pass, if that pass may be too slow for the async runtime.
     worker: Option<&'static Worker>,
 }
@@ -58,6 +60,7 @@ pub struct Decision<Answer = Bytes> {
 /// The end of one pass over the rules.
 enum Pass {
     NeedsLookups,
+    NeedsLeaseTried,
     Decided(Decision<Vec<u8>>),
     /// The request can be admitted, provided that it held these keys while its facts were read.
     NeedsClaim(Decision<Vec<u8>>, BTreeSet<String>, Box<Landing>),
@@ -75,7 +78,7 @@ impl PendingReview {
         let (facts, worker) = (Facts::new(Instant::now() + lookup_time, source.no_cluster()), body.worker());
         // `lookup_time` is at most half of kube-apiserver's timeout, so this leaves a fifth of that for the answer.
         let deadline = Instant::now() + lookup_time * 8 / 5;
-        Self { body, stage, policy, facts, time, lookup_time, deadline, held: None, worker }
+        Self { body, stage, policy, facts, time, lookup_time, deadline, held: None, lease: None, worker }
     }
 
     /// Runs the rules and fetches what they ask for, until they ask for nothing more.
@@ -97,6 +100,10 @@ impl PendingReview {
                     Some(claim) => Decision { claim: Some((claim, *landing)), ..decision },
                     None => continue,
                 },
+                Pass::NeedsLeaseTried => {
+                    self.lease = Some(Box::pin(claims.try_lease()).await);
+                    continue;
+                }
                 Pass::NeedsLookups if bodies.let_wait(&mut self.body) => {
                     lookup::fetch_open(source, &mut self.facts, self.lookup_time).await;
                     continue;
@@ -114,14 +121,11 @@ impl PendingReview {
 
     /// The claim under which the request can be admitted. `None` if the rules must run again first.
     async fn claim(&mut self, claims: &Arc<Claims>, keys: BTreeSet<String>, landing: &Landing) -> Option<Claim> {
-        let held = self.held.take().filter(|(held, _)| keys.is_subset(held)).map(|(_, claim)| claim);
-        if held.as_ref().is_some_and(|claim| claim.since.elapsed() < RENEW_AFTER) {
-            return held;
+        if let Some((_, claim)) = self.held.take().filter(|(held, _)| keys.is_subset(held)) {
+            return Some(claim);
         }
         let taken = tokio::time::timeout_at(self.deadline.into(), claims.take(&keys, &landing.object_id())).await;
         match taken.unwrap_or_else(|_| Err(STILL_CLAIMED.to_owned())) {
-            // The old claim was renewed before it ended, so nothing can have slipped in.
-            Ok(Some(claim)) if held.is_some_and(|held| held.since.elapsed() < LIFETIME) => return Some(claim),
             Ok(claim) => {
                 self.held = claim.map(|claim| (keys, claim));
                 self.facts.reset(self.deadline.min(Instant::now() + self.lookup_time));
@@ -137,8 +141,11 @@ impl PendingReview {
             Ok(review) => review,
             Err(cause) => return self.refuse_unread(cause.into()).map(Pass::Decided),
         };
+        if review.is_probe() && self.lease.is_none() {
+            return Ok(Pass::NeedsLeaseTried);
+        }
         self.facts.take_claims();
-        let (verdict, events, response) = match review.change(self.time) {
+        let (verdict, events, mut response) = match review.change(self.time) {
             None => (Verdict::default(), Events::default(), Response::admitted(&review.uid)),
             Some(change) => {
                 let context = RuleContext { change, policy: &self.policy, facts: &self.facts };
@@ -154,10 +161,13 @@ impl PendingReview {
                 (verdict, if is_final { Events::of(&change, &self.policy) } else { Events::default() }, response)
             }
         };
+        if let Some(Err(cause)) = &self.lease {
+            response.warn(format!("{} {cause}", marks::LEASE_WARNING));
+        }
         let answer = response.to_json().map_err(|_| Rejection::Bug)?;
         let keys = self.facts.take_claims();
         let needs_claim = !keys.is_empty() && self.stage != Stage::Mutate && verdict.blocking().is_none();
-        let landing = needs_claim.then(|| Landing::new(review.operation, review.object()));
+        let landing = review.change(self.time).filter(|_| needs_claim).as_ref().map(Landing::of);
         let decision =
             Decision { answer, summary: Ok(Summary::new(review, verdict, events, &self.facts)), claim: None };
         Ok(match landing {

@@ -78,6 +78,10 @@ impl<'a> Response<'a> {
         })
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     pub fn to_json(&self) -> serde_json::Result<Vec<u8>> {
         let mut json = Vec::with_capacity(USUAL_BYTES);
         let envelope = Envelope { api_version: API_VERSION, kind: "AdmissionReview", response: self };

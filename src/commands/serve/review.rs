@@ -123,7 +123,14 @@ impl Review {
                 Action::Delete { old: &self.old, cascade: self.cascade, is_collection: self.is_nameless }
             }
         };
-        Some(Change { action, user: &self.user, field_manager: &self.field_manager, dry_run: self.dry_run, time })
+        Some(Change {
+            action,
+            user: &self.user,
+            field_manager: &self.field_manager,
+            dry_run: self.dry_run,
+            is_simulated: false,
+            time,
+        })
     }
 }
 

@@ -33,7 +33,7 @@ pub struct App<S> {
     pub metrics: Arc<Metrics>,
     pub draining: AtomicBool,
     source: S,
-    claims: Arc<Claims>,
+    pub claims: Arc<Claims>,
     body_reader: BodyReader,
 }
 

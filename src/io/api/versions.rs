@@ -11,7 +11,6 @@ use serde::Deserialize;
 use super::client::{Client, Reply};
 use super::error::ApiError;
 use super::weak_map::WeakMap;
-use crate::model::kinds::Role;
 use crate::model::object::Kind;
 
 /// A CRD is hundreds of kilobytes, so its storage version is remembered until a read fails.
@@ -100,7 +99,7 @@ impl Versions {
 
 /// Built-in groups have no CRD; those that the guard reads are all at v1.
 fn is_built_in(kind: &Kind) -> bool {
-    !kind.group.contains('.') || kind.record().role == Role::Crd
+    !kind.group.contains('.') || kind.record().versions == ["v1"]
 }
 
 /// Whether the API server says that the kind can have no objects: its CRD has gone, or is not established yet.

@@ -1,23 +1,25 @@
 //! Keeps requests that could refuse each other from being admitted side by side.
 //!
 //! A lookup cannot see a request that has been admitted and is not stored yet. So such a request holds a claim on its
-//! keys until it can be seen. All wishes and releases that are waiting go into one update of the ledger.
+//! keys until it can be seen, or can no longer be stored. All wishes and releases that are waiting go into one update
+//! of the ledger.
 
+mod expiry;
 mod lease;
 mod ledger;
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use jiff::Timestamp;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
-use crate::io::api::ApiError;
+use expiry::Expiry;
+pub use expiry::LIFETIME;
 pub use lease::LeaseStore;
-pub use ledger::LIFETIME;
 use ledger::{Ledger, Wish};
 
 /// How often the ledger is read while a request waits for a key.
@@ -28,14 +30,18 @@ pub struct Claims {
     /// Without a Lease, the ledger is `local` and binds only this process.
     lease: Option<LeaseStore>,
     local: Mutex<Ledger>,
+    expiry: Mutex<Expiry>,
     /// Present for as long as a task works through it.
     queue: Mutex<Option<Queue>>,
+    /// How many claims this process holds.
+    held: AtomicUsize,
 }
 
 #[derive(Default)]
 struct Queue {
     waiters: Vec<Waiter>,
-    released: Vec<u64>,
+    /// Whether the ledger is to be updated even if nobody waits.
+    needs_sweep: bool,
 }
 
 struct Waiter {
@@ -48,13 +54,13 @@ struct Waiter {
 pub struct Claim {
     claims: Arc<Claims>,
     token: u64,
-    /// No later than the start of the claim's lifetime.
-    pub since: Instant,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.claims.enqueue(|queue| queue.released.push(self.token));
+        lock(&self.claims.expiry).end(self.token, Instant::now());
+        self.claims.sweep();
+        self.claims.held.fetch_sub(1, SeqCst);
     }
 }
 
@@ -74,6 +80,26 @@ impl Claims {
         let wish = Wish::new(keys, object, RandomState::new().hash_one(object));
         self.enqueue(|queue| queue.waiters.push(Waiter { wish, has_waited: false, reply }));
         answer.await.unwrap_or_else(|_| Err("the claim was interrupted".to_owned()))
+    }
+
+    /// Clears the ledger of the claims that have ended. Those of a crashed replica end only if someone looks at them.
+    pub fn sweep(self: &Arc<Self>) {
+        self.enqueue(|queue| queue.needs_sweep = true);
+    }
+
+    /// Tries whether a claim could be written, and writes nothing.
+    pub async fn try_lease(&self) -> Result<(), String> {
+        match &self.lease {
+            Some(lease) => lease.try_write().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until this process has released all its claims. Another replica would hold each for a whole lifetime.
+    pub async fn released(&self) {
+        while self.held.load(SeqCst) > 0 || lock(&self.queue).is_some() {
+            sleep(POLL).await;
+        }
     }
 
     fn enqueue(self: &Arc<Self>, add: impl FnOnce(&mut Queue)) {
@@ -97,57 +123,60 @@ impl Claims {
     }
 
     /// Takes all that is queued, behind those who are waiting already. If there is nothing, it removes the queue.
-    fn next_batch(&self, mut waiters: Vec<Waiter>) -> Option<Queue> {
+    fn next_batch(&self, mut waiters: Vec<Waiter>) -> Option<Vec<Waiter>> {
         let mut queue = lock(&self.queue);
-        let Queue { waiters: new, released } = queue.take().unwrap_or_default();
+        let Queue { waiters: new, needs_sweep } = queue.take().unwrap_or_default();
         waiters.extend(new);
         waiters.retain(|waiter| !waiter.reply.is_closed());
-        let has_work = !(waiters.is_empty() && released.is_empty());
+        let has_work = needs_sweep || !waiters.is_empty();
         *queue = has_work.then(Queue::default);
-        has_work.then_some(Queue { waiters, released })
+        has_work.then_some(waiters)
     }
 
     /// Updates the ledger once, answers whom it can, and returns the others.
-    async fn settle(self: &Arc<Self>, Queue { waiters, released }: Queue) -> Vec<Waiter> {
+    async fn settle(self: &Arc<Self>, waiters: Vec<Waiter>) -> Vec<Waiter> {
         let edit = |ledger: &mut Ledger| {
-            let (since, now_ms) = (Instant::now(), Timestamp::now().as_millisecond());
-            ledger.drop_expired(now_ms);
-            ledger.release(&released);
+            lock(&self.expiry).sweep(ledger, Instant::now());
             let is_free = |waiter: &Waiter| {
                 let is_free = ledger.is_free_for(&waiter.wish);
                 if is_free && !waiter.has_waited {
-                    ledger.grant(&waiter.wish, now_ms);
+                    ledger.grant(&waiter.wish);
                 }
                 is_free
             };
-            (since, waiters.iter().map(is_free).collect::<Vec<_>>())
+            waiters.iter().map(is_free).collect::<Vec<_>>()
         };
         let result = match &self.lease {
             None => Ok(edit(&mut lock(&self.local))),
-            Some(lease) => {
-                let too_slow = |_| Err(ApiError::because(format!("there was no answer within {LIFETIME:?}")));
-                timeout(LIFETIME, lease.update(edit))
-                    .await
-                    .unwrap_or_else(too_slow)
-                    .map_err(|error| lease.describe(&error))
-            }
+            Some(lease) => lease.update(edit).await,
         };
+        if result.is_err() {
+            // A write that got no answer may have been stored all the same.
+            let (mut expiry, now) = (lock(&self.expiry), Instant::now());
+            expiry.forget_old(now);
+            waiters.iter().for_each(|waiter| expiry.end(waiter.wish.token, now));
+        }
 
         let mut blocked = Vec::new();
         for (index, waiter) in waiters.into_iter().enumerate() {
-            let answer =
-                match &result {
-                    Err(cause) => Err(cause.clone()),
-                    Ok((since, is_free)) if is_free.get(index) == Some(&true) => Ok((!waiter.has_waited)
-                        .then(|| Claim { claims: self.clone(), token: waiter.wish.token, since: *since })),
-                    Ok(_) => {
-                        blocked.push(Waiter { has_waited: true, ..waiter });
-                        continue;
-                    }
-                };
+            let answer = match &result {
+                Err(cause) => Err(cause.clone()),
+                Ok(is_free) if is_free.get(index) == Some(&true) => {
+                    Ok((!waiter.has_waited).then(|| self.hold(waiter.wish.token)))
+                }
+                Ok(_) => {
+                    blocked.push(Waiter { has_waited: true, ..waiter });
+                    continue;
+                }
+            };
             // If the caller has gone, this drops the claim and so releases it.
             let _ = waiter.reply.send(answer);
         }
         blocked
+    }
+
+    fn hold(self: &Arc<Self>, token: u64) -> Claim {
+        self.held.fetch_add(1, SeqCst);
+        Claim { claims: self.clone(), token }
     }
 }

@@ -137,6 +137,12 @@ impl Facts {
         Ok(cluster.filter(|cluster| !cluster.is_terminating()))
     }
 
+    /// The ClusterClass that a Cluster names, if that exists.
+    pub fn class_of(&self, cluster: &Object) -> LookupResult<Option<&Object>> {
+        let Some((namespace, name)) = cluster.class_name() else { return Ok(None) };
+        self.get(Query::named(kinds::CLUSTER_CLASS.kind, namespace, name))
+    }
+
     /// Whether the query failed because the reader may not see its kind.
     pub fn is_forbidden(&self, query: &Query) -> bool {
         matches!(self.answers.get(query), Some(Err(QueryFailure { kind: FailureKind::Forbidden, .. })))

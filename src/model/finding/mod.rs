@@ -34,6 +34,8 @@ pub struct Finding {
     /// The Clusters that the finding applies to, where the object is shared by several.
     pub affected_clusters: Vec<String>,
     pub severity: Severity,
+    /// Whether it refuses even a move or a restore, to which other findings are only warnings.
+    pub binds_arriving: bool,
     /// These identify a flaw by its place and value, but by no list index. If the stored object has a flaw with the
     /// same fingerprint, the request did not cause it.
     pub fingerprints: Vec<String>,
@@ -152,6 +154,7 @@ impl Finding {
             consequence: None,
             affected_clusters: Vec::new(),
             severity: Severity::Overridable,
+            binds_arriving: false,
             fingerprints: Vec::new(),
         }
     }

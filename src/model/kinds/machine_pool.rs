@@ -1,6 +1,7 @@
 use super::record::lock::{self, Lock, LockTable, Unless, When, kind_group_and_name};
 use super::record::{Record, Role};
 use crate::model::finding::Severity::Overridable;
+use crate::model::object::autoscaler::Autoscaling;
 use crate::model::object::kind::CAPI_GROUP;
 use crate::model::object::{Kind, Reference, path};
 
@@ -9,6 +10,7 @@ pub static MACHINE_POOL: Record = Record {
     role: Role::Pool,
     references: &[path!(spec.template.spec.infrastructureRef), path!(spec.template.spec.bootstrap.configRef)],
     locks: &[LockTable::new(lock::SPEC, &[GROUP_LOCK])],
+    autoscaling: Autoscaling::BySizesOrExternally,
     ..Record::BASE
 };
 

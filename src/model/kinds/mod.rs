@@ -22,6 +22,7 @@ mod machine_deployment;
 mod machine_pool;
 mod machine_set;
 mod namespace;
+mod node;
 pub mod record;
 mod role_identity;
 mod rosa_cluster;
@@ -31,6 +32,7 @@ mod rosa_network;
 mod rosa_role_config;
 pub mod shared;
 mod static_identity;
+mod webhook_configuration;
 
 pub use record::{Record, Role};
 
@@ -73,6 +75,8 @@ kinds! {
     namespace::NAMESPACE,
     crd::CRD,
     config_map::CONFIG_MAP,
+    node::NODE,
+    webhook_configuration::WEBHOOK_CONFIGURATION,
 }
 
 /// The kinds whose records meet a condition, as a constant: `kinds_where!(|kind| kind.is_guarded)`.

@@ -9,6 +9,8 @@ pub const OVERRIDE: &str = "capi-guard.dev/override";
 pub const IMAGE: &str = "capi-guard.dev/image";
 /// The `generateName` of the dry-run by which `doctor` tries the guard.
 pub const PROBE_NAME: &str = "capi-guard-probe-";
+/// Starts the warning with which the guard tells that probe of a Lease that it cannot write.
+pub const LEASE_WARNING: &str = "capi-guard cannot take turns:";
 
 pub const AUTOSCALER_MIN_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 pub const AUTOSCALER_MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";

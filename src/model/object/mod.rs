@@ -85,6 +85,10 @@ impl Object {
         self.finalizers().any(|present| present == finalizer)
     }
 
+    pub fn created_at(&self) -> Option<jiff::Timestamp> {
+        self.metadata("creationTimestamp").text().parse().ok()
+    }
+
     pub fn is_terminating(&self) -> bool {
         !self.metadata("deletionTimestamp").is_blank()
     }

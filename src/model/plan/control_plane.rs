@@ -37,7 +37,7 @@ pub fn effects(planner: &Planner<'_>, sides: Sides<'_>) -> Vec<Effect> {
     let [Some(old), Some(new)] = sides else { return Vec::new() };
     let at = |field: &Path| [old.field(field), new.field(field)];
     let cause = |field: &Path| Cause::at(new, field);
-    let mut rollout = Rollout::new([&old.json, &new.json], at(REPLICAS), Some(1), cause(REPLICAS));
+    let mut rollout = Rollout::new(Default::default(), at(REPLICAS), Some(1), cause(REPLICAS));
     match Provider::of(&new.kind) {
         Provider::Eks => {
             let lost = lost_addons(at(path!(spec.addons)), &[cause(path!(spec.addons))]);

@@ -26,7 +26,7 @@ pub fn effects(planner: &Planner<'_>, sides: Sides<'_>) -> LookupResult<Vec<Effe
     let name = old.label(marks::TOPOLOGY_DEPLOYMENT).or(old.label(marks::TOPOLOGY_POOL)).unwrap_or(old.name());
     let target = Target::Pool(name.to_owned());
     let replicas = [old, new].map(|side| side.field(REPLICAS));
-    let mut rollout = Rollout::new([&old.json, &new.json], replicas, Some(1), Cause::at(new, REPLICAS));
+    let mut rollout = Rollout::new([old, new].map(Object::autoscaler), replicas, Some(1), Cause::at(new, REPLICAS));
     let whole =
         |action| vec![Effect::new(action, target.clone(), vec![Cause::whole(old)]).of_machines(rollout.count_before())];
     match sides {

@@ -1,7 +1,8 @@
 //! Collects the edits that reach one control plane or pool, and turns them into effects.
 
 use super::effect::{Action, Cause, Effect, Target};
-use crate::model::object::{Json, autoscaler};
+use crate::model::object::Json;
+use crate::model::object::autoscaler::Autoscaler;
 
 #[derive(Default)]
 pub struct Rollout {
@@ -17,12 +18,12 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    /// `pools` hold the annotations. `if_absent` is the count before the change if none is stated and nothing autoscales.
-    pub fn new(pools: [&Json; 2], replicas: [&Json; 2], if_absent: Option<i64>, scaled_by: Cause) -> Self {
-        let ([old, new], [was, now]) = (pools, replicas.map(Json::as_integer));
-        let before = was.or(if_absent.filter(|_| !autoscaler::owns_the_count(old)));
-        let after = match (now, autoscaler::range(new)) {
-            _ if autoscaler::is_managed_elsewhere(new) => before,
+    /// `if_absent` is the count before the change if none is stated and nothing autoscales.
+    pub fn new(autoscalers: [Autoscaler; 2], replicas: [&Json; 2], if_absent: Option<i64>, scaled_by: Cause) -> Self {
+        let ([old, new], [was, now]) = (autoscalers, replicas.map(Json::as_integer));
+        let before = was.or(if_absent.filter(|_| !old.owns_the_count()));
+        let after = match (now, new.range) {
+            _ if new.is_external => before,
             (Some(stated), _) => Some(stated),
             (None, Some((least, most))) => before.map(|count| count.min(most).max(least)),
             // Cluster API's defaulter sets a count that is left out to 1.

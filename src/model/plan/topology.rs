@@ -73,7 +73,7 @@ fn of_control_plane(planner: &Planner<'_>, sides: [Side<'_>; 2]) -> LookupResult
     let [_, new] = sides;
     let at = |field: &Path| sides.map(|side| side.cluster.field(CONTROL_PLANE).field(field));
     let cause = |field: &Path| Cause::at(new.cluster, CONTROL_PLANE.join(field));
-    let mut rollout = Rollout::new([&NULL; 2], at(path!(replicas)), None, cause(path!(replicas)));
+    let mut rollout = Rollout::new(Default::default(), at(path!(replicas)), None, cause(path!(replicas)));
     let machine_fields = sides.map(|side| side.class.versioned(MACHINE_TEMPLATE).0.clone());
     let machines = TemplateChange::of(planner, sides, Part::ControlPlane, machine_fields, false);
     let (plane, machines) = (own_template(planner, sides, Part::ControlPlane)?, machines?);
@@ -167,7 +167,8 @@ fn of_pool(
     let sides = [Side { pool: Some(before), ..old }, Side { pool: Some(pool), ..new }];
     let at = |field: &Path| pools.map(|pool| pool.entry.field(field));
     let cause = |field: &Path| Cause::at(new.cluster, pool.field().join(field));
-    let mut rollout = Rollout::new(pools.map(|pool| pool.entry), at(path!(replicas)), None, cause(path!(replicas)));
+    let autoscalers = [before.autoscaler(Some(old.class)), pool.autoscaler(Some(new.class))];
+    let mut rollout = Rollout::new(autoscalers, at(path!(replicas)), None, cause(path!(replicas)));
     let mut by_version = version_cause(sides);
     if is_held {
         let caveat = Some("an annotation holds back the pool's upgrade");

@@ -11,6 +11,7 @@ mod protect;
 mod scope;
 mod selector;
 mod unprotect;
+mod weakening;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use namespaces::Namespaces;
 pub use protect::{Protect, Protection};
 pub use scope::Scope;
 pub use selector::LabelSelector;
+pub use weakening::Weakening;
 
 use crate::model::object::{self, Kind, Object, Step};
 use crate::util::yaml::{self, RepeatedKeys};
@@ -71,6 +73,8 @@ pub struct Policy {
     pub controllers: Vec<String>,
     /// Where the guard itself runs. It is not part of the file.
     pub own_namespace: Option<String>,
+    /// The Node that the guard runs on. It is not part of the file either.
+    pub own_node: Option<String>,
 }
 
 /// A key whose entries are all commented out has the value `null`.
@@ -94,6 +98,10 @@ impl Policy {
 
     pub fn running_in(self, own_namespace: Option<String>) -> Self {
         Self { own_namespace, ..self }
+    }
+
+    pub fn running_on(self, own_node: Option<String>) -> Self {
+        Self { own_node, ..self }
     }
 
     pub fn locks_of(&self, kind: &Kind) -> impl Iterator<Item = &Lock> {

@@ -29,19 +29,23 @@ impl Protect {
         self.crds.iter().map(|name| name.0.as_str())
     }
 
+    pub fn marks(&self) -> impl Iterator<Item = &str> {
+        self.marks.iter().map(|key| key.0.as_str())
+    }
+
     pub fn selector(&self) -> Option<&LabelSelector> {
         self.selector.as_ref()
     }
 
     /// The marks, and the selector's labels.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.marks.iter().map(|key| &*key.0).chain(self.selector.iter().flat_map(LabelSelector::keys))
+        self.marks().chain(self.selector.iter().flat_map(LabelSelector::keys))
     }
 
     /// Every reason that protects the Cluster. A mark of `false` cancels no other.
     pub fn reasons(&self, cluster: &Object) -> Vec<Protection<'_>> {
         let is_marked = |value: Option<&str>| value.is_some_and(|value| value != "false");
-        let keys = std::iter::once(marks::PROTECTED).chain(self.marks.iter().map(|key| key.0.as_str()));
+        let keys = std::iter::once(marks::PROTECTED).chain(self.marks());
         let possible = keys.flat_map(|key| [Protection::Label(key), Protection::Annotation(key)]);
         let holds = |reason: &Protection<'_>| match reason {
             Protection::Label(key) => is_marked(cluster.label(key)),

@@ -62,15 +62,30 @@ impl LabelSelector {
 
     /// The label keys that the selector tests.
     pub fn keys(&self) -> BTreeSet<&str> {
-        let keys = self.0.iter().map(|expression| match expression {
-            Expression::In(key, _)
-            | Expression::NotIn(key, _)
-            | Expression::Equal(key, _)
-            | Expression::NotEqual(key, _)
-            | Expression::Exists(key)
-            | Expression::DoesNotExist(key) => key.as_str(),
-        });
-        keys.collect()
+        self.0.iter().map(key_of).collect()
+    }
+
+    /// Whether this matches all that the other does.
+    pub fn includes(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.values_by_key(), other.values_by_key());
+        theirs.values().any(Values::is_empty)
+            || ours.iter().all(|(key, ours)| ours.include(theirs.get(key).unwrap_or(&Values::default())))
+    }
+
+    fn values_by_key(&self) -> BTreeMap<&str, Values<'_>> {
+        let mut by_key: BTreeMap<_, Values<'_>> = BTreeMap::new();
+        for expression in &self.0 {
+            let values = by_key.entry(key_of(expression)).or_default();
+            match expression {
+                Expression::In(_, listed) => values.limit_to(listed.iter().map(|value| Some(&**value)).collect()),
+                Expression::Equal(_, value) => values.limit_to([Some(&**value)].into()),
+                Expression::DoesNotExist(_) => values.limit_to([None].into()),
+                Expression::NotIn(_, listed) => values.excluded.extend(listed.iter().map(|value| Some(&**value))),
+                Expression::NotEqual(_, value) => values.excluded.extend([Some(&**value)]),
+                Expression::Exists(_) => values.excluded.extend([None]),
+            }
+        }
+        by_key
     }
 
     /// A clause for each term that lists no values, and so does not do what it seems to.
@@ -94,5 +109,44 @@ impl LabelSelector {
             Expression::NotEqual(key, value) => (key.as_str(), vec![Some(value.as_str())]),
             Expression::DoesNotExist(key) => (key.as_str(), vec![Some("true")]),
         })
+    }
+}
+
+fn key_of(expression: &Expression) -> &str {
+    match expression {
+        Expression::In(key, _)
+        | Expression::NotIn(key, _)
+        | Expression::Equal(key, _)
+        | Expression::NotEqual(key, _)
+        | Expression::Exists(key)
+        | Expression::DoesNotExist(key) => key,
+    }
+}
+
+/// The values that a selector allows one label. `None` among them is the label's absence.
+#[derive(Default)]
+struct Values<'a> {
+    only: Option<BTreeSet<Option<&'a str>>>,
+    excluded: BTreeSet<Option<&'a str>>,
+}
+
+impl<'a> Values<'a> {
+    fn limit_to(&mut self, values: BTreeSet<Option<&'a str>>) {
+        self.only = Some(self.only.as_ref().map(|only| only & &values).unwrap_or(values));
+    }
+
+    fn has(&self, value: &Option<&str>) -> bool {
+        !self.excluded.contains(value) && self.only.as_ref().is_none_or(|only| only.contains(value))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.only.as_ref().is_some_and(|only| only.is_subset(&self.excluded))
+    }
+
+    fn include(&self, other: &Self) -> bool {
+        match &other.only {
+            Some(only) => only.difference(&other.excluded).all(|value| self.has(value)),
+            None => self.only.is_none() && self.excluded.is_subset(&other.excluded),
+        }
     }
 }

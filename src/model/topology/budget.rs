@@ -1,13 +1,13 @@
 //! The work that one rendering may do. Upstream has no limits, but here users' templates run inside a review.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::Rendered;
 use crate::model::object::Json;
 
-/// The budget of one rendering, in bytes of the values that are created or passed to a function.
+/// The budget of one rendering, and again of each of its Go templates, in bytes of the values that are created or passed to a function.
 const WORK: usize = 16 << 20;
 pub const DEPTH: usize = 64;
 /// What each value costs, in addition to the length of its text.
@@ -19,16 +19,28 @@ const MAP_BYTES: usize = 640;
 #[derive(Clone)]
 pub struct Budget {
     left: Arc<AtomicUsize>,
+    has_given_up: Arc<AtomicBool>,
     deadline: Instant,
 }
 
 impl Budget {
     pub fn new(deadline: Instant) -> Self {
-        Self { left: Arc::new(WORK.into()), deadline }
+        Self { left: Arc::new(WORK.into()), has_given_up: Arc::default(), deadline }
     }
 
     pub fn refill(&self) {
         self.left.store(WORK, Relaxed);
+        self.has_given_up.store(false, Relaxed);
+    }
+
+    /// Marks an error as the guard's own, which Cluster API would not get. The template engine passes on only its text.
+    pub fn give_up(&self, cause: String) -> String {
+        self.has_given_up.store(true, Relaxed);
+        cause
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.has_given_up.load(Relaxed)
     }
 
     pub fn is_out_of_time(&self) -> bool {
@@ -41,7 +53,7 @@ impl Budget {
 
     pub fn spend(&self, bytes: usize) -> Rendered<()> {
         let spent = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
-        spent.map(drop).map_err(|_| format!("rendering handles over {} MiB of values", WORK >> 20))
+        spent.map(drop).map_err(|_| self.give_up(format!("it handles over {} MiB of values", WORK >> 20)))
     }
 
     /// Pays for a copy of the value, before it is made.

@@ -71,8 +71,7 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn new(deadline: Instant) -> Self {
-        let budget = Budget::new(deadline);
-        Self { templates: Templates::new(&budget), budget }
+        Self { templates: Templates::new(deadline), budget: Budget::new(deadline) }
     }
 
     pub fn is_out_of_time(&self) -> bool {

@@ -1,6 +1,8 @@
 //! The pools of a Cluster's topology.
 
-use crate::model::object::{Json, NULL, Object, Path, path};
+use crate::model::kinds;
+use crate::model::object::autoscaler::Autoscaler;
+use crate::model::object::{Json, Map, NULL, Object, Path, path};
 
 /// One of the two lists under `workers`.
 pub struct Workers {
@@ -58,6 +60,19 @@ impl<'a> Pool<'a> {
         definitions
             .find(|(_, definition)| definition.get("class") == self.entry.get("class"))
             .unwrap_or((usize::MAX, &NULL))
+    }
+
+    /// The annotations that the pool gets: its worker class's, and over those the entry's own.
+    pub fn annotations(&self, class: Option<&Object>) -> Json {
+        let definition = class.map_or(&NULL, |class| self.definition(class).1);
+        // v1beta1 has a worker class's metadata under `template`.
+        let layers = [definition.get("template"), definition, self.entry];
+        Json::Map(Map::new(layers.map(|layer| layer.field(path!(metadata.annotations)).entries()).concat()))
+    }
+
+    pub fn autoscaler(&self, class: Option<&Object>) -> Autoscaler {
+        let made = if self.list.are_machine_pools { &kinds::MACHINE_POOL } else { &kinds::MACHINE_DEPLOYMENT };
+        Autoscaler::read(&self.annotations(class), made.autoscaling)
     }
 
     /// A name in a selector can have a `*` at either end.

@@ -27,7 +27,7 @@ pub use process::{Output, Process, eventually, free_port};
 pub use proxy::Proxy;
 
 /// The commits of the releases so far, which name the folders of `tests/released`.
-pub const RELEASES: [&str; 2] = ["76d4810", "b2d656c"];
+pub const RELEASES: [&str; 3] = ["76d4810", "b2d656c", "915ce70"];
 
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {

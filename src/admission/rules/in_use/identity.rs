@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::names;
+use super::users::names;
 use crate::admission::rules::{AllowedNamespaces, identities};
 use crate::model::facts::{Facts, LookupResult, Query};
 use crate::model::finding::{Finding, Problem, Report};

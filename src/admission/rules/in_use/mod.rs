@@ -1,17 +1,17 @@
+mod group;
 mod identity;
 mod template;
+mod users;
 
 use super::{Hook, Rule, RuleContext, webhook};
 use crate::model::change::Action;
 use crate::model::facts::LookupResult;
 use crate::model::finding::Report;
 use crate::model::kinds::{self, Role, families, kinds_where};
-use crate::model::object::Object;
-use crate::util::text::FEW;
 
 pub static RULE: Rule = Rule {
     id: "in-use",
-    summary: "Refuses to delete a template or an AWS identity that is still in use.",
+    summary: "Refuses to delete a template, a MachinePool's group or an AWS identity that is still in use.",
     doc: "\
 A machine, bootstrap, control plane or cluster template is in use while one of these objects refers to it:
 
@@ -30,6 +30,11 @@ tool manages the template and all those objects, and that tool sends the delete.
 must also be a MachineDeployment that `protected` would let you delete. `docs/gitops.md` explains how the guard recognises
 each tool. A refusal for a control plane's template shows the annotation that stops the tool from deleting it.
 
+Deleting an AWSMachinePool or an AWSManagedMachinePool terminates its machines. It is in use while a MachinePool refers to it,
+unless that has `replicas: 0` and is not autoscaled. As for a template, the rule only warns if one tool manages both and sends
+the delete. `check` sees the whole change, so it makes no such allowance for a tool. In a protected Cluster, `protected`
+and its override decide instead.
+
 An AWS identity is in use while an AWSCluster, AWSManagedControlPlane, ROSAControlPlane, ROSANetwork, ROSARoleConfig or
 another identity refers to it. Terminating objects do count, since CAPA needs the identity until they are gone.
 
@@ -42,7 +47,7 @@ does not check edits of a Namespace's labels.",
             .through(webhook::failing_open_for_other_providers),
         Hook::delete(&[families::BOOTSTRAP_TEMPLATES.kind, families::CONTROL_PLANE_TEMPLATES.kind])
             .through(webhook::failing_open_for_other_providers),
-        Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Identity))),
+        Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Identity | Role::PoolInfrastructure))),
         Hook::update(kinds_where!(|kind| kind.allowed_namespaces.is_some())),
     ],
     reads: &[
@@ -50,6 +55,7 @@ does not check edits of a Namespace's labels.",
         kinds::CLUSTER_CLASS.kind,
         kinds::KUBEADM_CONTROL_PLANE.kind,
         kinds::MACHINE_DEPLOYMENT.kind,
+        kinds::MACHINE_POOL.kind,
         kinds::MACHINE_SET.kind,
         kinds::AWS_CLUSTER.kind,
         kinds::AWS_MANAGED_CONTROL_PLANE.kind,
@@ -66,15 +72,11 @@ does not check edits of a Namespace's labels.",
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     match (context.change.action, context.change.object().role()) {
         (Action::Delete { old: template, .. }, Role::Template) => template::judge_delete(context, template, report),
+        (Action::Delete { old: group, .. }, Role::PoolInfrastructure) => group::judge_delete(context, group, report),
         (Action::Delete { old: identity, .. }, Role::Identity) => {
             identity::judge_delete(context.facts, identity, report)
         }
         (Action::Update { old, new }, _) => identity::judge_update(context.facts, old, new, report),
         _ => Ok(()),
     }
-}
-
-fn names(users: &[&Object]) -> String {
-    let names: Vec<_> = users.iter().take(FEW).map(ToString::to_string).collect();
-    names.join(", ") + if users.len() > FEW { " and others" } else { "" }
 }

@@ -2,22 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::names;
+use super::users::{first_of_live_clusters, is_dropped_too, names};
+use crate::admission::rules::RuleContext;
 use crate::admission::rules::delivery::{self, Owner};
-use crate::admission::rules::{RuleContext, protected};
 use crate::model::facts::{Facts, LookupResult, Query, Select, try_all};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::{Kind, Object, marks};
-use crate::util::text::FEW;
+use crate::model::object::{Kind, Object};
 
 /// MachineSets come last, since a refusal names only the first few users and a MachineSet is the least helpful.
 const TEMPLATE_USERS: &[&Kind] =
     kinds_where!(|kind| kind.uses_templates && !matches!(kind.role, Role::MachineSet), |kind| kind.uses_templates);
 const USUAL_USERS: &[&Kind] =
     kinds_where!(|kind| kind.uses_templates && matches!(kind.role, Role::ControlPlane | Role::Pool));
-/// How many users have their Clusters looked up in one round.
-const BATCH: usize = 16;
 
 pub fn judge_delete(context: &RuleContext<'_>, template: &Object, report: Report<'_>) -> LookupResult {
     let (facts, user) = (context.facts, context.change.user);
@@ -43,8 +40,8 @@ pub fn judge_delete(context: &RuleContext<'_>, template: &Object, report: Report
 
     // The refusal names only the users that the delivery tool would not repoint or delete next.
     let mut in_the_way = live.clone();
-    for owner in Owner::all_of(template, user).filter(|owner| owner.deletes_as(user)) {
-        let follows = try_all(users.iter().map(|user| follows_template(context, owner, user)))?;
+    for owner in Owner::sending(context.change) {
+        let follows = try_all(users.iter().map(|user| is_dropped_too(context, owner, user)))?;
         let others = users.iter().zip(follows).filter(|(_, follows)| !follows).map(|(user, _)| *user);
         in_the_way = first_of_live_clusters(facts, template, &others.collect::<Vec<_>>())?;
         if in_the_way.is_empty() {
@@ -78,9 +75,8 @@ pub fn judge_delete(context: &RuleContext<'_>, template: &Object, report: Report
 /// The template's users in its own cluster. A label finds these without a scan, and one is enough to refuse. The result
 /// is empty if all users must be known: when the template is shared, or a delivery tool deletes it.
 fn live_users_in_own_cluster<'a>(context: &RuleContext<'a>, template: &Object) -> LookupResult<Vec<&'a Object>> {
-    let user = context.change.user;
     let is_shared = template.owners().count() > 1;
-    let is_pruned = Owner::all_of(template, user).any(|owner| owner.deletes_as(user));
+    let is_pruned = Owner::sending(context.change).next().is_some();
     let Some(cluster) = template.cluster_name().filter(|_| !is_shared && !is_pruned) else { return Ok(Vec::new()) };
     let members = |kind: &&Kind| Query::new(kind, template.namespace(), Select::InCluster(cluster.clone()));
     let mut users = context.facts.all_of(USUAL_USERS.iter().map(members))?;
@@ -97,43 +93,4 @@ fn other_control_planes<'a>(facts: &'a Facts, template: &Object) -> LookupResult
     planes.retain(|plane| referred.contains(&plane.reference()));
     planes.sort_by_key(|plane| (&plane.kind.name, plane.name()));
     Ok(planes)
-}
-
-/// Whether the template's owner can be trusted to repoint or delete this user of it next.
-fn follows_template(context: &RuleContext<'_>, owner: Owner<'_>, user: &Object) -> LookupResult<bool> {
-    if !Owner::all_of(user, context.change.user).any(|other| other == owner) {
-        return Ok(false);
-    }
-    // Only Argo CD prunes before it applies. Other tools have repointed the users that stay, so they will delete this
-    // one.
-    Ok(matches!(owner, Owner::Application(_))
-        || (user.role() == Role::Pool && !protected::would_refuse(context, user)?))
-}
-
-/// As many users as a message names, without those whose Cluster is being deleted or moved.
-fn first_of_live_clusters<'a>(
-    facts: &'a Facts,
-    template: &Object,
-    users: &[&'a Object],
-) -> LookupResult<Vec<&'a Object>> {
-    let is_moved = template.annotation(marks::DELETE_FOR_MOVE).is_some();
-    let mut live = Vec::new();
-    for batch in users.chunks(BATCH) {
-        let going = try_all(batch.iter().map(|user| is_cluster_going(facts, user, is_moved)))?;
-        live.extend(batch.iter().zip(going).filter(|(_, is_going)| !is_going).map(|(user, _)| *user));
-        if live.len() > FEW {
-            break;
-        }
-    }
-    Ok(live)
-}
-
-fn is_cluster_going(facts: &Facts, user: &Object, is_moved: bool) -> LookupResult<bool> {
-    let clusters = match user.cluster_name() {
-        Some(name) => facts.all_of([Query::named(kinds::CLUSTER.kind, user.namespace(), &name)])?,
-        None if user.role() == Role::ControlPlane => facts.clusters_naming(user)?,
-        None => Vec::new(),
-    };
-    Ok(!clusters.is_empty()
-        && clusters.iter().all(|cluster| cluster.is_terminating() || (is_moved && cluster.is_paused())))
 }

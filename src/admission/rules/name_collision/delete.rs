@@ -1,6 +1,6 @@
 //! The delete of a Cluster whose namesake runs on.
 
-use super::{Colocation, region};
+use super::site::{Colocation, Site};
 use crate::model::facts::{Facts, LookupResult, Query, try_all};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::Role;
@@ -19,13 +19,13 @@ pub fn judge(facts: &Facts, cluster: &Object, report: Report<'_>) -> LookupResul
     let (ours, theirs) = (ours?, theirs?);
     for (other, theirs) in namesakes.into_iter().zip(theirs) {
         let pairs = ours.iter().flat_map(|ours| theirs.iter().map(move |theirs| (*ours, *theirs)));
-        let in_one_region = pairs.filter(|(ours, theirs)| !region(ours).is_empty() && region(ours) == region(theirs));
+        let colocations = try_all(pairs.map(|(ours, theirs)| colocation(facts, Site::of(ours), Site::of(theirs))))?;
         let harm = "also delete that Cluster's load balancers and network";
-        let finding = match in_one_region.map(|(ours, theirs)| share_resources(ours, theirs)).max() {
-            None => continue,
-            Some(true) => Finding::on_object(Problem::cannot_be("deleted"))
+        let finding = match colocations.into_iter().max() {
+            None | Some(Colocation::Apart) => continue,
+            Some(Colocation::Same) => Finding::on_object(Problem::cannot_be("deleted"))
                 .because(format!("{other} has the same name, region and account, so CAPA would {harm}")),
-            Some(false) => Finding::on_object(format!("has the same name and region as {other}"))
+            Some(Colocation::Unknown) => Finding::on_object(format!("has the same name and region as {other}"))
                 .reason(". ", format!("If they are in the same account, CAPA may {harm}"))
                 .with_severity(Severity::Warning),
         };
@@ -47,10 +47,17 @@ fn claimed<'a>(facts: &'a Facts, cluster: &Object) -> LookupResult<Vec<&'a Objec
     Ok(facts.all_of(holder_queries(cluster))?.into_iter().filter(|holder| holder.has_own_finalizer()).collect())
 }
 
-fn share_resources(ours: &Object, theirs: &Object) -> bool {
-    let [our_vpc, their_vpc] = [ours, theirs].map(|side| side.record().network?.vpc_id_of(side));
+/// `Same` only if deleting one deletes resources of the other.
+fn colocation(facts: &Facts, ours: Site<'_>, theirs: Site<'_>) -> LookupResult<Colocation> {
+    if ours.region().is_empty() || ours.region() != theirs.region() {
+        return Ok(Colocation::Apart);
+    }
+    let holders = [ours.holder, theirs.holder];
+    let [our_vpc, their_vpc] = holders.map(|holder| holder.record().network?.vpc_id_of(holder));
+    if our_vpc.is_some() && our_vpc == their_vpc {
+        return Ok(Colocation::Same);
+    }
     // Even in another VPC, an AWSCluster's teardown deletes load balancers and the bastion by their name or tag.
-    let are_aws_clusters = [ours, theirs].iter().all(|side| side.role() == Role::Infrastructure);
-    (our_vpc.is_some() && our_vpc == their_vpc)
-        || (are_aws_clusters && matches!(Colocation::of(ours, theirs), Colocation::Same))
+    let are_aws_clusters = holders.iter().all(|holder| holder.role() == Role::Infrastructure);
+    Ok(ours.colocation(theirs, facts)?.min(if are_aws_clusters { Colocation::Same } else { Colocation::Unknown }))
 }

@@ -4,15 +4,17 @@ mod of_class;
 mod of_cluster;
 mod prediction;
 mod state;
+mod unpredicted;
 mod wording;
 
 pub use new_target::{NewTarget, would_create};
+pub use of_cluster::{may_reach_the_target, would_update};
 pub use prediction::{pending_violations, target_of};
 
 use super::{Hook, Rule, RuleContext, webhook};
 use crate::model::change::Action;
 use crate::model::facts::LookupResult;
-use crate::model::finding::{Report, Severity};
+use crate::model::finding::Report;
 use crate::model::kinds::{self, Role, kinds_where};
 
 pub static RULE: Rule = Rule {
@@ -30,12 +32,11 @@ Cluster that uses it, when its patches, its variables, or its infrastructure or 
 Only an override of this rule counts, and it goes on the object that you update. It allows every change, since a rendering
 is only a prediction. The refusal does not suggest it if CAPA would refuse the change.
 
-If the class cannot be rendered, the request is allowed with a warning. That happens with an external patch, a missing
-class or template, a failed lookup, or an error in a template. If a patch calls a function that the guard does not support,
-only the path that it writes is not checked. `docs/clusterclass.md` lists the functions and the limits.",
+If a lookup fails, or the time runs out, the answer is \"could not check\". If no retry could render the class, the request is
+allowed with a warning. That happens with an external patch, a missing class or template, or an error in a template. If the guard
+cannot run a patch's template, only the path that it writes is not checked. `docs/clusterclass.md` lists the functions and the limits.",
     hooks: &[Hook::update(kinds_where!(|kind| matches!(kind.role, Role::Cluster | Role::ClusterClass)))
-        .through(webhook::for_writes)
-        .if_lookup_fails(Severity::Warning)],
+        .through(webhook::for_writes)],
     reads: &[
         kinds::CLUSTER.kind,
         kinds::CLUSTER_CLASS.kind,
@@ -51,9 +52,10 @@ only the path that it writes is not checked. `docs/clusterclass.md` lists the fu
 };
 
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
-    match context.change.action {
+    let predicted = match context.change.action {
         Action::Update { old, new } if new.role() == Role::ClusterClass => of_class::judge(context, [old, new], report),
         Action::Update { old, new } => of_cluster::judge(context, [old, new], report),
         _ => Ok(()),
-    }
+    };
+    predicted.or_else(|why| why.report(context.facts, report))
 }

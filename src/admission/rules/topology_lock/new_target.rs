@@ -1,7 +1,6 @@
 //! The AWSCluster or control plane that the topology controller makes for a new Cluster.
 
-use crate::model::facts::{Facts, LookupResult, Query};
-use crate::model::kinds;
+use crate::model::facts::{Facts, LookupError, LookupResult, Query};
 use crate::model::object::{Json, Object, Reference, path};
 use crate::model::topology::{Inputs, Part, Rendered, Renderer, unknown};
 
@@ -14,8 +13,7 @@ pub struct NewTarget {
 
 /// The inner error says why the class cannot be rendered. `None` if the class is not for AWS.
 pub fn would_create(facts: &Facts, cluster: &Object) -> LookupResult<Rendered<Option<NewTarget>>> {
-    let (namespace, name) = cluster.class_name().unwrap_or_default();
-    let Some(class) = facts.get(Query::named(kinds::CLUSTER_CLASS.kind, namespace, name))? else {
+    let Some(class) = facts.class_of(cluster)? else {
         return Ok(Err("the class is not found".to_owned()));
     };
     let with_network = |part: Part| {
@@ -23,11 +21,15 @@ pub fn would_create(facts: &Facts, cluster: &Object) -> LookupResult<Rendered<Op
         template.made_kind().record().network.map(|network| (part, template, network))
     };
     let Some((part, reference, network)) = Part::BOTH.into_iter().find_map(with_network) else { return Ok(Ok(None)) };
-    let Some(template) = facts.get(Query::target(&reference, namespace))? else {
+    let Some(template) = facts.get(Query::target(&reference, class.namespace()))? else {
         return Ok(Err(format!("{reference} is not found")));
     };
 
-    let rendering = Renderer::new(facts.deadline()).render(Inputs::new(part, cluster, class, template));
+    let renderer = Renderer::new(facts.deadline());
+    let rendering = match renderer.render(Inputs::new(part, cluster, class, template)) {
+        Err(cause) if renderer.is_out_of_time() => return Err(LookupError::Failed(cause)),
+        rendering => rendering,
+    };
     Ok(rendering.map(|rendering| {
         let is_known = |field| unknown::cause(&unknown::field(&rendering, field)).is_none();
         let (kind, [mut json, _]) = (reference.made_kind(), unknown::known_parts([&rendering, &Json::Null]));

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::edits::{self, Edit};
 use super::prediction::{self, Prediction};
 use super::state::State;
+use super::unpredicted::{Predicted, Unpredicted};
 use super::wording;
 use crate::admission::rules::RuleContext;
 use crate::model::facts::{Facts, LookupError, LookupResult, Query, Select, try_all};
@@ -30,7 +31,7 @@ struct Violation<'a> {
     causes: BTreeSet<usize>,
 }
 
-pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> Predicted {
     let edits = edits::of_class([old, new]);
     if edits.is_empty() && old.field(PATCHES).items() == new.field(PATCHES).items() {
         return Ok(());
@@ -46,15 +47,17 @@ pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report
     }
 
     let renderer = Renderer::new(context.facts.deadline());
-    let (mut violations, mut unchecked) = (Vec::new(), Vec::new());
+    let (mut violations, mut unrenderable, mut failed, mut is_pending) = (Vec::new(), Vec::new(), Vec::new(), false);
     for (cluster, target) in with_targets(context.facts, &clusters)? {
         let [before, after] = [old, new].map(|class| State { cluster, class });
         match Prediction::new(context, &renderer, target, Some(before), after) {
             Ok(prediction) => {
                 add(&mut violations, &prediction, cluster, target, &edits);
-                unchecked.extend(prediction.unjudged.map(|cause| (cluster, LookupError::Failed(cause))));
+                unrenderable.extend(prediction.unjudged.map(|cause| (cluster, cause)));
             }
-            Err(error) => unchecked.push((cluster, error)),
+            Err(Unpredicted::Unrenderable(cause)) => unrenderable.push((cluster, cause)),
+            Err(Unpredicted::Lookup(LookupError::Failed(cause))) => failed.push((cluster, cause)),
+            Err(Unpredicted::Lookup(LookupError::Pending)) => is_pending = true,
         }
     }
     for Violation { finding, target, clusters, causes, .. } in violations {
@@ -62,16 +65,19 @@ pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report
         let affected_clusters = clusters.iter().map(|cluster| cluster.full_name()).collect();
         report(Finding { affected_clusters, ..wording::finding(&finding, target, &causes, PATCHES) });
     }
-    match unchecked.first() {
-        None => Ok(()),
-        Some((cluster, LookupError::Failed(cause)))
-            if unchecked.iter().all(|(_, why)| *why != LookupError::Pending) =>
-        {
-            let others = if unchecked.len() > 1 { format!(" and {} more", unchecked.len() - 1) } else { String::new() };
-            Err(LookupError::Failed(format!("for {cluster}{others}, {cause}")))
-        }
-        Some(_) => Err(LookupError::Pending),
+    match (summary(&failed), summary(&unrenderable)) {
+        _ if is_pending => Err(LookupError::Pending.into()),
+        (Some(cause), _) => Err(LookupError::Failed(cause).into()),
+        (None, Some(cause)) => Err(Unpredicted::Unrenderable(cause)),
+        (None, None) => Ok(()),
     }
+}
+
+/// The first Cluster's cause, and a count of the others.
+fn summary(causes: &[(&Object, String)]) -> Option<String> {
+    let ((cluster, cause), others) = causes.split_first()?;
+    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    Some(format!("for {cluster}{others}, {cause}"))
 }
 
 fn with_targets<'a>(facts: &'a Facts, clusters: &[&'a Object]) -> LookupResult<Vec<(&'a Object, &'a Object)>> {

@@ -2,10 +2,11 @@
 
 use super::edits::Edit;
 use super::state::State;
+use super::unpredicted::{Predicted, Unpredicted};
 use super::wording;
 use crate::admission::rules::{RuleContext, immutable_field, provisioned_subnet};
 use crate::model::change::{Action, Change};
-use crate::model::facts::{Facts, LookupError, LookupResult, Query, try_all};
+use crate::model::facts::{Facts, LookupResult, Query};
 use crate::model::finding::{Finding, Severity};
 use crate::model::kinds;
 use crate::model::object::{Json, Kind, NULL, Object, Path, Reference, Step, subnet};
@@ -21,25 +22,27 @@ pub fn live_target<'a>(facts: &'a Facts, cluster: &Object, target: &Reference) -
     Ok(facts.get(Query::target(target, cluster.namespace()))?.filter(|target| !target.is_terminating()))
 }
 
-pub fn class_of<'a>(facts: &'a Facts, cluster: &Object) -> LookupResult<&'a Object> {
+pub fn class_of<'a>(facts: &'a Facts, cluster: &Object) -> Predicted<&'a Object> {
     let (namespace, name) = cluster.class_name().unwrap_or_default();
     existing(facts, &Reference::new(kinds::CLUSTER_CLASS.kind, name), namespace)
 }
 
 /// Asks for the templates of both classes in one round.
-pub fn ask_for_templates(facts: &Facts, classes: [&Object; 2], target: &Kind) -> LookupResult {
-    try_all(classes.map(|class| template_of(facts, class, target))).map(drop)
+pub fn ask_for_templates(facts: &Facts, classes: [&Object; 2], target: &Kind) -> Predicted {
+    let [old, new] = classes.map(|class| template_of(facts, class, target));
+    old.and(new).map(drop)
 }
 
-fn template_of<'a>(facts: &'a Facts, class: &Object, target: &Kind) -> LookupResult<&'a Object> {
+fn template_of<'a>(facts: &'a Facts, class: &Object, target: &Kind) -> Predicted<&'a Object> {
     let template = Reference::read(Part::of_target(&Reference::new(target, "")).template_ref(class));
     let template = template.filter(|template| template.made_kind() == *target);
-    let template = template.ok_or_else(|| LookupError::Failed(format!("{class} names no {target}Template")))?;
+    let template = template.ok_or_else(|| Unpredicted::Unrenderable(format!("{class} names no {target}Template")))?;
     existing(facts, &template, class.namespace())
 }
 
-fn existing<'a>(facts: &'a Facts, reference: &Reference, namespace: &str) -> LookupResult<&'a Object> {
-    let missing = || LookupError::Failed(format!("{reference} is not found in {}", crate::util::text::name(namespace)));
+fn existing<'a>(facts: &'a Facts, reference: &Reference, namespace: &str) -> Predicted<&'a Object> {
+    let missing =
+        || Unpredicted::Unrenderable(format!("{reference} is not found in {}", crate::util::text::name(namespace)));
     facts.get(Query::target(reference, namespace))?.ok_or_else(missing)
 }
 
@@ -49,7 +52,7 @@ pub struct Prediction<'a> {
     pub target: &'a Object,
     after: State<'a>,
     old_rendering: Json,
-    result: Object,
+    pub result: Object,
     /// What the lock rules say of the write, each on its field of the target.
     pub violations: Vec<Finding>,
     /// Why a part of either rendering is not known, and so was not judged.
@@ -64,7 +67,7 @@ impl<'a> Prediction<'a> {
         target: &'a Object,
         before: Option<State<'_>>,
         after: State<'a>,
-    ) -> LookupResult<Self> {
+    ) -> Predicted<Self> {
         let render = |state| render(context.facts, renderer, state, target);
         let old_rendering = before.map(render).transpose()?.unwrap_or_default();
         let rendering = render(after)?;
@@ -98,17 +101,12 @@ impl<'a> Prediction<'a> {
     }
 }
 
-fn render(
-    facts: &Facts,
-    renderer: &Renderer,
-    State { cluster, class }: State<'_>,
-    target: &Object,
-) -> LookupResult<Json> {
+fn render(facts: &Facts, renderer: &Renderer, State { cluster, class }: State<'_>, target: &Object) -> Predicted<Json> {
     let template = template_of(facts, class, &target.kind)?;
     let part = Part::of_target(&target.reference());
     renderer
         .render(Inputs { target: Some(target), ..Inputs::new(part, cluster, class, template) })
-        .map_err(LookupError::Failed)
+        .map_err(|cause| Unpredicted::of_rendering(cause, renderer))
 }
 
 fn violations(context: &RuleContext<'_>, target: &Object, result: &Object) -> LookupResult<Vec<Finding>> {
@@ -133,7 +131,7 @@ fn violations(context: &RuleContext<'_>, target: &Object, result: &Object) -> Lo
 }
 
 /// The locks that a Cluster's present rendering breaks against its stored target. Each keeps its lock's severity.
-pub fn pending_violations(context: &RuleContext<'_>, cluster: &Object) -> LookupResult<Vec<Finding>> {
+pub fn pending_violations(context: &RuleContext<'_>, cluster: &Object) -> Predicted<Vec<Finding>> {
     let Some(target) = target_of(cluster).filter(|_| cluster.class_name().is_some()) else { return Ok(Vec::new()) };
     let Some(target) = live_target(context.facts, cluster, &target)? else { return Ok(Vec::new()) };
     let (renderer, class) = (Renderer::new(context.facts.deadline()), class_of(context.facts, cluster)?);

@@ -1,5 +1,6 @@
 //! One run of `check`: the cluster as it would be, and what has been found so far.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::merge;
@@ -24,6 +25,8 @@ pub struct Checker<'a> {
     pub diagnostics: Vec<Diagnostic>,
     /// The objects that the judged requests would create, change or delete.
     pub edits: Vec<Edit>,
+    /// The deleted objects among those that have a keep mark which may or may not count.
+    pub maybe_kept: HashSet<Key>,
 }
 
 /// An object before and after a request.
@@ -57,7 +60,7 @@ impl Checker<'_> {
     }
 
     pub fn change<'c>(&'c self, action: Action<'c>) -> Change<'c> {
-        Change::new(action, &self.user)
+        Change::simulated(action, &self.user)
     }
 
     pub async fn verdict(&self, action: Action<'_>) -> Verdict {

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::checker::{Checker, Edit};
+use super::keep_mark::{self, Fate};
 use super::merge;
 use crate::admission::engine::{Line, Outcome};
 use crate::admission::rules::delete_order;
-use crate::commands::check::diagnostic::Diagnostic;
+use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
 use crate::io::lookup::Source;
 use crate::model::change::Action;
@@ -31,6 +32,13 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
         |object: &Object| object.kind.is_cluster_api() || matches!(object.role(), Role::Namespace | Role::Crd);
     for manifest in manifests.into_iter().filter(|manifest| is_read(&manifest.object)) {
         let Some(stored) = checker.stored(manifest).await.flatten() else { continue };
+        let fate = if sender == Sender::Kubectl { Fate::Deleted } else { keep_mark::fate([&manifest.object, &stored]) };
+        if fate == Fate::Kept {
+            continue;
+        }
+        if fate == Fate::Unknown {
+            checker.maybe_kept.insert(stored.key());
+        }
         if sender == Sender::DeliveryTool && going.contains(&stored.key()) {
             let diagnostics = &mut checker.diagnostics;
             delete_order::warn_unless_helm_keeps(&stored, &mut |finding| {
@@ -40,13 +48,21 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
             apply_delete(checker, &stored);
             continue;
         }
+        let earlier = checker.diagnostics.len();
         let verdict = checker.judge(manifest, Action::delete(&stored)).await;
+        if fate == Fate::Unknown {
+            checker.diagnostics.iter_mut().skip(earlier).for_each(make_conditional);
+        }
         if verdict.blocking().is_none() {
             if stored.role() == Role::Cluster {
                 commands.push(stored.kubectl("delete").to_string());
                 going.extend(stored.references().map(|part| (stored.namespace().to_owned(), part)));
             }
             apply_delete(checker, &stored);
+            continue;
+        }
+        if fate == Fate::Unknown {
+            checker.edits.push(Edit { key: stored.key(), old: Some(stored), new: None });
             continue;
         }
         is_refused = true;
@@ -61,6 +77,15 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
     let mut seen = HashSet::new();
     commands.retain(|command| is_refused && seen.insert(command.clone()));
     commands
+}
+
+/// The request may never be sent, so its refusal is only a warning.
+fn make_conditional(diagnostic: &mut Diagnostic) {
+    diagnostic.message +=
+        " This does not apply if its keep mark is for the tool that manages it, which the files do not show.";
+    if diagnostic.level == Level::Refused {
+        diagnostic.level = Level::Warning;
+    }
 }
 
 /// Removes the object, or marks it as terminating. In a manifest, an object that stands for something in AWS is taken

@@ -18,6 +18,9 @@ use crate::model::plan::{self, Action, Edits, Effect, Planner, Target};
 use crate::model::policy::{self, Policy};
 use crate::model::topology::Renderer;
 
+const MAYBE_KEPT: &str =
+    "it is removed with a keep mark, and the files do not show that the mark is for the tool that manages it";
+
 /// `manifests` are searched for each cause's place, and a later one wins. `policy` is the user's own, with
 /// `change-notice` at its level. `namespace` is that of all Clusters that the files are about, or empty.
 pub async fn plan(checker: &mut Checker<'_>, policy: &Policy, manifests: [&[Manifest]; 2], namespace: &str) -> Plan {
@@ -27,11 +30,18 @@ pub async fn plan(checker: &mut Checker<'_>, policy: &Policy, manifests: [&[Mani
         true => HashMap::new(),
         false => manifests.into_iter().flatten().map(|manifest| (manifest.object.key(), manifest)).collect(),
     };
-    let effects = effects_of(checker, &judged, &places).await;
+    let mut effects = effects_of(checker, &judged, &places).await;
+    for effect in effects.iter_mut().filter(|effect| effect.action == Action::Destroy) {
+        if effect.causes.iter().any(|cause| checker.maybe_kept.contains(&cause.object)) {
+            (effect.action, effect.note) = (Action::Unknown, Some(MAYBE_KEPT.to_owned()));
+        }
+    }
 
     for effect in effects.iter().filter(|effect| effect.target == Target::Cluster) {
         let manifest = effect.causes.first().and_then(|cause| places.get(&cause.object));
-        if let Some(manifest) = manifest.filter(|_| matches!(effect.action, Action::Destroy | Action::Unprotect))
+        let is_loss =
+            matches!(effect.action, Action::Destroy | Action::Unprotect) || effect.note.as_deref() == Some(MAYBE_KEPT);
+        if let Some(manifest) = manifest.filter(|_| is_loss)
             && policy.for_object(&manifest.object).level(change_notice::RULE.id) != policy::Level::Off
         {
             let finding = change_notice::finding(&manifest.object, std::slice::from_ref(effect));

@@ -5,6 +5,7 @@ mod checker;
 pub mod delete;
 pub mod dry_run;
 pub mod effects;
+mod keep_mark;
 mod merge;
 pub mod prune;
 pub mod references;

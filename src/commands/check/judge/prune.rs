@@ -19,15 +19,6 @@ pub fn removed<'a>(against: &'a [Manifest], kept: &HashSet<Key>) -> Vec<&'a Mani
     removed
 }
 
-/// Whether an annotation or a label tells the delivery tool not to delete the object.
-pub fn is_kept(object: &Object) -> bool {
-    let flux = [object.annotation(marks::FLUX_PRUNE), object.label(marks::FLUX_PRUNE)];
-    let mut options = object.annotation(marks::ARGO_SYNC_OPTIONS).unwrap_or_default().split(',');
-    options.any(|option| option.trim() == "Prune=false")
-        || flux.contains(&Some("disabled"))
-        || object.annotation(marks::HELM_RESOURCE_POLICY) == Some("keep")
-}
-
 /// Whether a controller created the object. A dump holds such objects, though they were never in a manifest.
 fn is_made_by_a_controller(object: &Object) -> bool {
     let is_of_a_machine = |role| matches!(role, Role::MachineSet | Role::Machine | Role::MachineInfrastructure);

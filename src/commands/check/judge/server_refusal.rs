@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause};
 
 use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
+use crate::commands::check::secrecy;
 use crate::model::object::Path;
 use crate::util::text;
 
@@ -22,7 +23,12 @@ pub fn diagnostics(manifest: &Manifest, status: Status, level: Level, known: &[&
     let prefix = if level == Level::Refused { "the API server refuses it" } else { "could not check" };
     let diagnostic = |Cause { field, message }| {
         let (message, _) = message.split_once(OUR_TAG).unwrap_or((&message, ""));
-        Diagnostic::new(level, format!("{prefix}: {}", text::one_line(message))).on(manifest, field.as_ref())
+        let message = if manifest.object.kind.name == "Secret" {
+            secrecy::without_quotations(message)
+        } else {
+            message.to_owned()
+        };
+        Diagnostic::new(level, format!("{prefix}: {}", text::one_line(&message))).on(manifest, field.as_ref())
     };
     let is_new = |cause: &Cause| !known.iter().any(|known| repeats(cause, known));
     causes(status).into_iter().filter(is_new).map(diagnostic).collect()

@@ -1,12 +1,15 @@
 //! Mistakes in the files that would make a verdict on them meaningless.
 
-use super::misspelling;
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::commands::check::diagnostic::Diagnostic;
+use super::misspelling;
+use super::types::{self, Type};
+use crate::admission::engine::SHOWN;
+use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
 use crate::model::kinds;
 use crate::model::object::{Json, Kind, NULL, Path, Step, diff, path};
@@ -52,6 +55,12 @@ pub fn usable(
             }
         }
         if diagnostics.len() == before {
+            let mistakes = types::mistakes(object).into_iter().take(SHOWN);
+            diagnostics.extend(mistakes.map(|(field, wanted)| {
+                Diagnostic::error(wrong_type(object.field(&field), wanted)).on(&manifest, Some(&field))
+            }));
+        }
+        if diagnostics.len() == before {
             diagnostics.extend(misspelling::warning(&manifest));
             positions.insert(object.key(), usable.len());
             usable.push(manifest);
@@ -60,21 +69,57 @@ pub fn usable(
     usable
 }
 
+/// A previous manifest with a wrong type was never stored, so the field's repair is not an edit of what was written
+/// there. This gives each such field its new value, and warns that the stored one is not known.
+pub fn replace_mistyped(against: &mut [Manifest], manifests: &[Manifest], diagnostics: &mut Vec<Diagnostic>) {
+    let by_key = LazyCell::new(|| manifests.iter().map(|new| (new.object.key(), new)).collect::<HashMap<_, _>>());
+    for old in against {
+        let mistakes = types::mistakes(&old.object);
+        let Some(new) = mistakes.first().and_then(|_| by_key.get(&old.object.key())) else { continue };
+        for (field, wanted) in mistakes.iter().take(SHOWN) {
+            let message = format!(
+                "was not {} in the previous manifest, so the API server did not store that. The plan takes the field to be \
+                 unchanged. Use a dump or --live to compare with the stored value.",
+                wanted.name()
+            );
+            diagnostics.push(Diagnostic::new(Level::Warning, message).on(new, Some(field)));
+        }
+        for (field, _) in mistakes {
+            if let Some(value) = old.object.json.field_mut(&field) {
+                *value = new.object.field(&field).clone();
+            }
+        }
+    }
+}
+
+fn wrong_type(value: &Json, wanted: Type) -> String {
+    let (found, fix) = match (value, wanted) {
+        (Json::Text(_), Type::Integer | Type::Boolean) => ("a string", " Write it without quotes."),
+        (Json::Text(_), _) => ("a string", ""),
+        (Json::Bool(_), Type::Text) => ("a boolean", " Put it in quotes."),
+        (Json::Number(_), Type::Text) => ("a number", " Put it in quotes."),
+        (Json::Bool(_), _) => ("a boolean", ""),
+        (Json::Number(_), _) => ("a number", ""),
+        (Json::List(_), _) => ("a list", ""),
+        (Json::Map(_) | Json::Null, _) => ("a map", ""),
+    };
+    unfilled_variable(value)
+        .unwrap_or_else(|| format!("is {found}, but the API server takes only {}.{fix}", wanted.name()))
+}
+
 fn unfilled_variables(json: &Json, fields: &[Path], fail: &mut impl FnMut(Option<&Path>, String)) {
-    static VARIABLE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r"\$\{[A-Za-z_][^}]*\}"));
-    let Ok(variable) = &*VARIABLE else { return };
     for field in fields {
         // A comparison with `null` visits every leaf.
         diff::changed_leaves(field, &NULL, json, &mut |path, _, value| {
-            if let Some(found) = variable.find(value.text()) {
-                let message = format!(
-                    "holds the unfilled variable {}; run clusterctl generate or envsubst first",
-                    quoted(found.as_str())
-                );
-                fail(Some(path), message);
-            }
+            unfilled_variable(value).into_iter().for_each(|message| fail(Some(path), message));
         });
     }
+}
+
+fn unfilled_variable(value: &Json) -> Option<String> {
+    static VARIABLE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r"\$\{[A-Za-z_][^}]*\}"));
+    let found = VARIABLE.as_ref().ok()?.find(value.text())?;
+    Some(format!("holds the unfilled variable {}; run clusterctl generate or envsubst first", quoted(found.as_str())))
 }
 
 /// The parts of a kind that some rule reads, none inside another. Elsewhere `${...}` may be shell text.

@@ -6,6 +6,7 @@ mod lint;
 mod misspelling;
 mod rendering;
 mod split;
+mod types;
 
 use crate::util::text::{counted, first_few, printable};
 use std::collections::BTreeSet;
@@ -19,7 +20,7 @@ use super::document::Document;
 use super::manifest::Manifest;
 use crate::model::object::{Json, Object, Path, path};
 use files::{File, Files};
-pub use lint::usable;
+pub use lint::{replace_mistyped, usable};
 
 /// What some paths hold.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The report as text with colours, which the output stream drops unless it is a terminal.
 
-use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Origin, Renderer, Snippet};
 
 use super::{Report, plan};
 use crate::commands::check::diagnostic::{Diagnostic, Level};
@@ -24,11 +24,12 @@ fn finding(diagnostic: &Diagnostic) -> String {
         title = title.id(format!("capi-guard/{rule}"));
     }
     let snippet = diagnostic.location.as_ref().map(|location| {
-        let underline = AnnotationKind::Primary.span(location.underline.clone());
-        Snippet::source(&location.source)
-            .path(printable(&location.file))
-            .line_start(location.line)
-            .annotation(underline)
+        let file = printable(&location.file);
+        let Some(excerpt) = &location.excerpt else {
+            return Element::from(Origin::path(file).line(location.line).char_column(location.column));
+        };
+        let underline = AnnotationKind::Primary.span(excerpt.underline.clone());
+        Snippet::source(&excerpt.source).path(file).line_start(location.line).annotation(underline).into()
     });
     Renderer::styled().render(&[Group::with_title(title).elements(snippet)])
 }

@@ -43,6 +43,7 @@ pub const ALL: &[&Check] = &[
     &hooks::CHECK,
     &cluster_keys::CHECK,
     &probe::CHECK,
+    &probe::LEASE,
     &stored_policy::CHECK,
     &providers::CHECK,
     &policy::COMPLIANCE,

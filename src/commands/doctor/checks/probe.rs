@@ -23,6 +23,13 @@ pub static CHECK: Check = Check {
     run: Some(|examiner| Box::pin(examine(examiner))),
 };
 
+pub static LEASE: Check = Check {
+    id: "lease",
+    doc: "The guard cannot write its Lease, as it says in its answer to the probe. New clusters and deletes of control plane \
+          Machines then get \"could not check\".",
+    run: None,
+};
+
 const SEE_HOOKS: &str = "kubectl get validatingwebhookconfigurations.admissionregistration.k8s.io capi-guard -o yaml";
 
 /// Sends a Cluster that the guard must object to, as a dry-run.
@@ -51,8 +58,10 @@ async fn examine(examiner: &mut Examiner<'_>) {
         let request = request.header(header::CONTENT_TYPE, "application/json");
         examiner.api.client.send(request.body(cluster.to_string().into_bytes())).await
     };
+    let reply = send.await;
+    examiner.findings.extend(reply.iter().flat_map(|reply| &reply.warnings).find_map(|warning| lease_failure(warning)));
     let tag = format!("[capi-guard/{rule}]");
-    let (severity, message) = match send.await.map(|reply| (reply.status().message.unwrap_or_default(), reply)) {
+    let (severity, message) = match reply.map(|reply| (reply.status().message.unwrap_or_default(), reply)) {
         Ok((said, _)) if said.contains(&tag) => return,
         Ok((_, reply))
             if policy.level(rule) == Level::Warn && reply.warnings.iter().any(|said| said.contains(&tag)) =>
@@ -94,4 +103,15 @@ async fn examine(examiner: &mut Examiner<'_>) {
         }
     };
     examiner.findings.push(diagnosis);
+}
+
+/// `header` is an HTTP warning, whose text is a quoted string.
+fn lease_failure(header: &str) -> Option<Diagnosis> {
+    let (_, cause) = header.strip_suffix('"')?.split_once(marks::LEASE_WARNING)?;
+    let message = format!(
+        "new clusters and deletes of control plane Machines get \"could not check\", because {}",
+        text::one_line(&cause.replace("\\\"", "\""))
+    );
+    let next = "kubectl get roles,rolebindings -A --field-selector metadata.name=capi-guard -o yaml".to_owned();
+    Some(Diagnosis::new(Health::Broken, LEASE.id, message, next))
 }

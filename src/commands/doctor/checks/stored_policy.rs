@@ -14,7 +14,7 @@ use crate::util::text::{self, namespace_flag};
 
 pub static CHECK: Check = Check {
     id: "stored-policy",
-    doc: "The guard's ConfigMap is gone, or its policy does not load. No Pod of the guard can start until you repair \
+    doc: "The ConfigMap that the guard's Pods need is gone, or its policy does not load. No Pod of the guard can start until you repair \
           it. If you may not read the ConfigMap, this is a warning.",
     run: Some(|examiner| Box::pin(examine(examiner))),
 };
@@ -36,7 +36,7 @@ async fn examine(examiner: &mut Examiner<'_>) {
             );
             Diagnosis::new(Health::Broken, CHECK.id, message, stored.kubectl("edit")).about(&stored)
         }
-        Ok(None) if is_mounted(examiner, &namespace).await => {
+        Ok(None) if is_required(examiner, &namespace).await => {
             let message = format!(
                 "the ConfigMap {}/{NAME} is gone, so no Pod of the guard can start. Install the guard again, or restore it",
                 text::name(&namespace)
@@ -54,10 +54,13 @@ async fn examine(examiner: &mut Examiner<'_>) {
     examiner.findings.push(diagnosis);
 }
 
-/// Whether the guard's Deployment is known to mount the ConfigMap. One that is not ours may have no need for it.
-async fn is_mounted(examiner: &Examiner<'_>, namespace: &str) -> bool {
+/// Whether the guard's Deployment is known to need the ConfigMap. That of the plain manifests starts without it.
+async fn is_required(examiner: &Examiner<'_>, namespace: &str) -> bool {
     let path = format!("{}/{NAME}", collection_path("apps/v1", namespace, "deployments"));
     let deployment: Json = examiner.api.client.get(&path).await.ok().flatten().unwrap_or_default();
     let volumes = deployment.field(path!(spec.template.spec.volumes)).items();
-    volumes.iter().any(|volume| volume.field(path!(configMap.name)).text() == NAME)
+    volumes
+        .iter()
+        .map(|volume| volume.get("configMap"))
+        .any(|map| map.get("name").text() == NAME && !map.get("optional").is_true())
 }

@@ -28,7 +28,7 @@ const USUAL_DELAY: SignedDuration = SignedDuration::from_mins(30);
 async fn examine(examiner: &mut Examiner<'_>) {
     for cluster in examiner.all(kinds::CLUSTER.kind).await.iter().filter(|cluster| cluster.class_name().is_some()) {
         examiner.findings.extend(unreconciled(cluster));
-        let change = Change::new(Action::Create(cluster), UNKNOWN_USER);
+        let change = Change::simulated(Action::Create(cluster), UNKNOWN_USER);
         let policy = examiner.policy.for_object(cluster);
         let find =
             |facts: &_| topology_lock::pending_violations(&RuleContext { change, policy: &policy, facts }, cluster);

@@ -13,6 +13,7 @@ pub use eks_name::EksName;
 pub use network::Network;
 
 use crate::model::finding::Report;
+use crate::model::object::autoscaler::Autoscaling;
 use crate::model::object::{Json, Kind, Object, Path, path};
 use crate::model::refusal::Refusal;
 use lock::LockTable;
@@ -55,6 +56,7 @@ pub struct Record {
     /// Whether a control plane can be deleted before its pools, since it takes them along.
     pub takes_its_pools_along: bool,
 
+    pub autoscaling: Autoscaling,
     /// What replaces the machines of a MachinePool that names an object of this kind.
     pub refresh: Option<Refresh>,
     /// What a stored template for this kind has beside `defaults`, since Go writes these fields even when they are empty.
@@ -184,6 +186,7 @@ impl Record {
 
         has_unlisted_controllers: false,
         takes_its_pools_along: false,
+        autoscaling: Autoscaling::Never,
         refresh: None,
         template_defaults: &[],
         locks: &[],

@@ -3,6 +3,8 @@
 use super::{IdentityRef, Record, Role};
 use crate::model::kinds;
 use crate::model::object::NULL;
+use crate::model::object::account::Account;
+use crate::model::object::autoscaler::Autoscaler;
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Json, Kind, Object, Path, Reference, marks, path};
 
@@ -103,6 +105,11 @@ impl Object {
         }
     }
 
+    /// The account of a role identity.
+    pub fn account(&self) -> Option<Account<'_>> {
+        Account::of_arn(self.field(self.record().role_arn?).text())
+    }
+
     /// Everything that the spec names.
     pub fn references(&self) -> impl Iterator<Item = Reference> {
         let mut references = Vec::new();
@@ -145,6 +152,10 @@ impl Object {
 
     pub fn is_control_plane_machine(&self) -> bool {
         self.label(marks::CONTROL_PLANE).is_some()
+    }
+
+    pub fn autoscaler(&self) -> Autoscaler {
+        Autoscaler::read(self.metadata("annotations"), self.record().autoscaling)
     }
 
     /// Whether `spec.replicas` is stated as 0. An absent count is not 0.

@@ -41,7 +41,7 @@ pub fn functions(budget: &Budget) -> [(String, ValueFunc); 3] {
 
 /// Charges the budget for the value, and returns the amount.
 pub fn spend_on(budget: &Budget, value: &Value, depth: usize) -> Rendered<usize> {
-    check_depth(depth)?;
+    check_depth(depth).map_err(|cause| budget.give_up(cause))?;
     let own = VALUE_BYTES + if let Value::String(text) = value { text.len() } else { 0 };
     budget.spend(own)?;
     let below = |value| spend_on(budget, value, depth + 1);

@@ -2,6 +2,8 @@
 
 mod constraint;
 mod metering;
+mod pattern;
+mod pattern_syntax;
 mod print;
 mod printf;
 mod sprig;
@@ -12,6 +14,7 @@ mod tests;
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use gotmpl::parse::Parser;
 use gotmpl::{Template, TemplateError, Value};
@@ -31,9 +34,9 @@ const CACHED_BYTES: usize = 128 << 10;
 /// Why a template has no result.
 #[derive(Debug, PartialEq)]
 pub enum Failure {
-    /// It uses something that Cluster API has and the guard lacks.
+    /// Cluster API may well run it, but it uses something that the guard lacks, or is past one of the guard's limits.
     Unsupported(String),
-    /// It fails in Cluster API too, or is past a limit.
+    /// It fails in Cluster API too, or the time has run out.
     Error(String),
 }
 
@@ -68,6 +71,7 @@ fn to_value(json: &Json) -> Value {
 }
 
 pub struct Templates {
+    /// Each template gets the whole of it, so that a costly one hides no other.
     budget: Budget,
     parsed: RefCell<Option<Parsed>>,
 }
@@ -79,22 +83,24 @@ struct Parsed {
 }
 
 impl Templates {
-    pub fn new(budget: &Budget) -> Self {
-        Self { budget: budget.clone(), parsed: RefCell::default() }
+    pub fn new(deadline: Instant) -> Self {
+        Self { budget: Budget::new(deadline), parsed: RefCell::default() }
     }
 
     pub fn evaluate(&self, source: &str, data: &Data) -> Result<Json, Failure> {
         if source.len() > SOURCE_BYTES {
-            return Err(format!("its template is longer than {} KiB", SOURCE_BYTES >> 10).into());
+            return Err(Failure::Unsupported(format!("its template is longer than {} KiB", SOURCE_BYTES >> 10)));
         }
         self.budget.check_time()?;
-        self.budget.spend(source.len())?;
+        self.budget.refill();
         let parsed = self.with_source(source)?;
         let mut output = Output::default();
         let result = parsed.set.execute_template_fmt(&mut output, source, &data.0);
         self.parsed.replace(Some(parsed));
-        result.map_err(describe)?;
-        self.budget.spend(output.0.len())?;
+        result.map_err(|error| match describe(error) {
+            Failure::Error(cause) if self.budget.has_given_up() => Failure::Unsupported(cause),
+            failure => failure,
+        })?;
         yaml::parse(&output.0, RepeatedKeys::LastWins)
             .map_err(|error| format!("its template's output is no YAML: {}", error.message).into())
     }
@@ -116,17 +122,14 @@ impl Templates {
 }
 
 fn describe(error: TemplateError) -> Failure {
-    Failure::Error(match error {
+    Failure::Unsupported(match error {
         TemplateError::Write => format!("its template writes over {} MiB", OUTPUT_BYTES >> 20),
         TemplateError::RangeIterLimit => format!("its template takes over {RANGE_STEPS} range steps"),
         TemplateError::UndefinedFunction(name) => {
-            return Failure::Unsupported(format!(
-                "its template calls {}, which the guard does not support",
-                quoted(&name)
-            ));
+            format!("its template calls {}, which the guard does not support", quoted(&name))
         }
-        TemplateError::Exec(cause) => format!("its template fails: {cause}"),
-        other => format!("its template fails: {other}"),
+        TemplateError::Exec(cause) => return Failure::Error(format!("its template fails: {cause}")),
+        other => return Failure::Error(format!("its template fails: {other}")),
     })
 }
 

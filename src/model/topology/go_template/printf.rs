@@ -24,7 +24,7 @@ pub fn printf(budget: &Budget, arguments: &[Value]) -> Rendered<Value> {
         // A width pads each item of a list.
         budget.spend(largest * MOST_GROWTH + width(verb).saturating_mul(largest / VALUE_BYTES))?;
     }
-    let arguments = as_go_formats_floats(format, values)?;
+    let arguments = as_go_formats_floats(format, values).map_err(|cause| budget.give_up(cause))?;
     let operands: String = (0..arguments.len()).map(|index| format!(" (index . {index})")).collect();
     let text = gotmpl::execute(&format!("{{{{printf{operands}}}}}"), &Value::List(arguments.into()));
     text.map(|text| Value::String(text.into())).map_err(|error| error.to_string())

@@ -8,6 +8,7 @@ use gotmpl::Value::{self, Bool, Int, List, Nil, String as Text};
 use gotmpl::{TemplateError, ValueFunc};
 
 use super::constraint;
+use super::pattern::Patterns;
 use super::print::{print, to_text};
 use super::printf::printf;
 use super::strings::{self, indent, map_case};
@@ -62,17 +63,18 @@ const NAMES: [&str; 44] = [
 ];
 
 pub fn functions(budget: &Budget) -> impl Iterator<Item = (String, ValueFunc)> {
-    NAMES.into_iter().map(|name| {
-        let budget = budget.clone();
+    let patterns = Arc::new(Patterns::default());
+    NAMES.into_iter().map(move |name| {
+        let (budget, patterns) = (budget.clone(), patterns.clone());
         let function = move |arguments: &[Value]| {
-            call(&budget, name, arguments).map_err(|cause| TemplateError::Exec(format!("{name}: {cause}")))
+            call(&budget, &patterns, name, arguments).map_err(|cause| TemplateError::Exec(format!("{name}: {cause}")))
         };
         (name.to_owned(), Arc::new(function) as ValueFunc)
     })
 }
 
 /// The budget has been charged for the arguments. A function charges more only if its result can be much larger.
-fn call(budget: &Budget, name: &str, arguments: &[Value]) -> Rendered<Value> {
+fn call(budget: &Budget, patterns: &Patterns, name: &str, arguments: &[Value]) -> Rendered<Value> {
     let text = |text: &str| Text(text.into());
     Ok(match (name, arguments) {
         ("add", _) => Int(arguments.iter().map(to_integer).fold(0, i64::wrapping_add)),
@@ -125,7 +127,7 @@ fn call(budget: &Budget, name: &str, arguments: &[Value]) -> Rendered<Value> {
             text(&printed(arguments).map(quote).collect::<Rendered<Vec<_>>>()?.join(" "))
         }
         ("regexReplaceAll", [Text(pattern), Text(whole), Text(new)]) => {
-            text(&strings::replace_matches(budget, pattern, whole, new)?)
+            text(&patterns.replace_all(budget, pattern, whole, new)?)
         }
         ("replace", [Text(old), Text(new), Text(whole)]) => {
             budget.spend(whole.matches(&**old).count().saturating_mul(new.len()))?;

@@ -1,13 +1,7 @@
 //! Operations on text as Go does them: by bytes, and letter for letter.
 
-use regex::RegexBuilder;
-
 use crate::model::topology::Rendered;
 use crate::model::topology::budget::Budget;
-use crate::util::text::quoted;
-
-/// The most memory that a compiled regular expression may take.
-const REGEX_BYTES: usize = 64 << 10;
 
 pub fn indent(budget: &Budget, spaces: usize, lines: &str) -> Rendered<String> {
     budget.spend(spaces.saturating_mul(lines.split('\n').count()))?;
@@ -54,27 +48,20 @@ pub fn split<'a>(separator: &str, text: &'a str) -> Vec<&'a str> {
     if separator.is_empty() { text.matches(|_| true).collect() } else { text.split(separator).collect() }
 }
 
-/// An integer in Go's syntax, or 0.
+/// An integer in Go's syntax, or a decimal number without its fraction. Any other text is 0.
 pub fn to_integer(text: &str) -> i64 {
-    let whole =
-        text.split_once('.').map_or(text, |(whole, rest)| if rest.trim_matches('0').is_empty() { whole } else { "" });
-    let (sign, digits) = whole.strip_prefix('-').map_or((1, whole.trim_start_matches('+')), |digits| (-1, digits));
-    let prefixes = [("0x", 16), ("0b", 2), ("0o", 8), ("0", 8), ("", 10)].into_iter();
-    let digits = digits.to_ascii_lowercase();
-    let mut parsed =
-        prefixes.filter_map(|(prefix, radix)| Some(i64::from_str_radix(digits.strip_prefix(prefix)?, radix)));
-    parsed.next().and_then(Result::ok).map_or(0, |number| number.wrapping_mul(sign))
-}
-
-pub fn replace_matches(budget: &Budget, pattern: &str, text: &str, replacement: &str) -> Rendered<String> {
-    budget.spend(REGEX_BYTES)?;
-    let regex = RegexBuilder::new(pattern).size_limit(REGEX_BYTES * 16).build();
-    let regex =
-        regex.map_err(|_| format!("{} is not a regular expression that the guard can read", quoted(pattern)))?;
-    let groups = replacement.matches('$').count();
-    for found in regex.find_iter(text) {
-        budget.check_time()?;
-        budget.spend(replacement.len() + groups.saturating_mul(found.len()))?;
+    let (sign, number) = text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest));
+    let is_decimal = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
+    let whole = number.split_once('.').filter(|(whole, fraction)| is_decimal(whole) && is_decimal(fraction));
+    let whole = whole.map_or(number, |(whole, _)| whole).to_ascii_lowercase();
+    let prefixes = [("0x", 16), ("0b", 2), ("0o", 8), ("0", 8)].into_iter();
+    let prefixed = prefixes.filter_map(|(prefix, radix)| Some((whole.strip_prefix(prefix)?, radix))).next();
+    let (digits, radix) = prefixed.unwrap_or((&whole, 10));
+    // An underscore may stand between digits, or after a prefix.
+    if whole.split('_').any(str::is_empty) {
+        return 0;
     }
-    Ok(regex.replace_all(text, replacement).into_owned())
+    let digits = digits.replace('_', "");
+    let magnitude = u64::from_str_radix(&digits, radix).ok().filter(|_| !digits.starts_with('+'));
+    magnitude.and_then(|magnitude| i64::try_from(i128::from(magnitude) * sign).ok()).unwrap_or_default()
 }

@@ -12,7 +12,7 @@ fn evaluate(source: &str) -> Rendered<Value> {
 fn evaluate_by(deadline: Instant, source: &str) -> Rendered<Value> {
     let variables = r#"{"name": "a.B", "count": 3, "zones": ["a", null, "b"], "net": {"id": "<1>"}, "ipFamily": "v6"}"#;
     let data = Data::new(&serde_json::from_str(variables).unwrap());
-    Templates::new(&Budget::new(deadline))
+    Templates::new(deadline)
         .evaluate(source, &data)
         .map(|json| json.to_value())
         .map_err(|(Failure::Unsupported(cause) | Failure::Error(cause))| cause)
@@ -71,6 +71,10 @@ fn templates_give_what_go_and_sprig_give() {
             "[{{ int .count }}, {{ int \"0x10\" }}, {{ int \"2.0\" }}, {{ int \"a\" }}, {{ int .gone }}]",
             json!([3, 16, 2, 0, 0]),
         ),
+        (
+            "[{{ int \"1.33\" }}, {{ int \"-2.9\" }}, {{ int \"1.33.4\" }}, {{ int \"1e3\" }}, {{ int \"010\" }}]",
+            json!([1, -2, 0, 0, 8]),
+        ),
         ("{{ add .count 1 \"2\" true }}", json!(7)),
         (
             "{{ splitList \".\" .name | first }}{{ splitList \"\" .name | len }}{{ first list | empty }}",
@@ -103,6 +107,40 @@ fn templates_give_what_go_and_sprig_give() {
     ] {
         assert_eq!(evaluate(source), Ok(wanted), "{source}");
     }
+}
+
+/// The expected values are those of Go 1.26's `regexp`.
+#[test]
+fn patterns_follow_gos_syntax_and_its_ascii_classes() {
+    for (pattern, text, replacement, wanted) in [
+        (r"\w{1,32}", "é-ab_1", "<$0>", "é-<ab_1>"),
+        (r"\d+", "1٣2", "x", "x٣x"),
+        (r"\s", "a\u{a0}b c", "-", "a\u{a0}b-c"),
+        (r"\b", "éa b", "|", "é|a| |b|"),
+        (r"[^\W\d]", "a1é", "x", "x1é"),
+        (r"[[:alpha:]]+", "aé", "x", "xé"),
+        (r"\pL+", "aé1", "x", "x1"),
+        (r"\Qa.b\E+", "a.bb axb", "x", "x axb"),
+        (r"a{,2}", "a{,2}aa", "x", "xaa"),
+        (r"[a&&b]", "a&c", "x", "xxc"),
+        (r"[a[b]", "[ab]", "x", "xxx]"),
+        (r"\<a\>", "<a> a", "x", "x a"),
+        (r"(?i)k", "kK\u{212a}", "x", "xxx"),
+        (r"(?P<n>a)(b)?", "ab a", "${n}[$2]$n_", "a[b] a[]"),
+        (r"a*", "baac", "-", "-b-c-"),
+        (r"\101", "A", "x", "x"),
+    ] {
+        let source = format!("{{{{ regexReplaceAll `{pattern}` `{text}` `{replacement}` | toJson }}}}");
+        assert_eq!(evaluate(&source), Ok(json!(wanted)), "{source}");
+    }
+}
+
+#[test]
+fn a_pattern_is_charged_for_its_search_and_only_once_for_compiling() {
+    let slow = "{{ regexReplaceAll `(.{0,999})*\\d` (indent 99999 .name) `` }}";
+    assert!(evaluate(slow).unwrap_err().contains("16 MiB"));
+    let repeated = "{{ range 2000 }}{{ $a := regexReplaceAll `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$` `a` `` }}{{ end }}done";
+    assert_eq!(evaluate(repeated), Ok(json!("done")));
 }
 
 #[test]

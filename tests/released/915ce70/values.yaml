@@ -11,6 +11,7 @@ imagePullSecrets: []
 replicas: 2
 priorityClassName: system-cluster-critical
 nodeSelector: {}
+# The chart adds 30 seconds for a node that is not ready or unreachable, unless an entry here covers that taint.
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
 affinity: {}
@@ -18,7 +19,7 @@ affinity: {}
 topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
-# The container's further env entries, such as HTTPS_PROXY.
+# Further entries of the container's env. In a Pod, the guard reaches the API server directly, and never by a proxy.
 extraEnv: []
 serviceAccount:
   annotations: {}
@@ -45,6 +46,11 @@ timeoutSeconds: 10
 clusterKeys:
   # The rule cluster-keys, a ValidatingAdmissionPolicy. It is installed only where that API and a Cluster CRD are served.
   enabled: true
+preflight:
+  # A Job that runs the image on the policy before each install and upgrade, and stops the release if that fails.
+  enabled: true
+  # How long it may take to schedule the Job, pull the image and run it.
+  timeoutSeconds: 180
 
 tls:
   # A kubernetes.io/tls Secret of yours. Empty means that cert-manager issues one.
