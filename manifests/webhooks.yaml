@@ -174,9 +174,9 @@ webhooks:
       - name: new-or-live
         expression: >-
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
-      - name: spec-or-override-changed
+      - name: spec-or-mark-changed
         expression: >-
-          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override']
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
       - name: keeps-replicas
         expression: >-
           !(request.operation == 'UPDATE' && oldObject.?spec.?replicas.hasValue() && !object.?spec.?replicas.hasValue() && !(request.kind.kind != 'KubeadmControlPlane' && object.metadata.?annotations[?'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size'].hasValue() && object.metadata.?annotations[?'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size'].hasValue()) && !(request.kind.kind == 'MachinePool' && object.metadata.?annotations[?'cluster.x-k8s.io/replicas-managed-by'].orValue('false') != 'false'))
@@ -236,9 +236,9 @@ webhooks:
       - name: live
         expression: >-
           !has(oldObject.metadata.deletionTimestamp)
-      - name: spec-or-override-changed
+      - name: spec-or-mark-changed
         expression: >-
-          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override']
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
     rules:
       - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["clusterclasses"],"scope":"Namespaced"}
   - name: account-finalizers.capi-guard.dev

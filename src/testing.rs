@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use jiff::Timestamp;
 
 pub use crate::admission::engine::Stage;
-pub use crate::admission::registration::{Registration, Target, hooks};
+pub use crate::admission::registration::{Address, Registration, hooks};
 pub use crate::admission::rules::ALL as RULES;
 pub use crate::commands::cli::Cli;
 pub use crate::commands::serve::{App, Review, limits};

@@ -12,7 +12,7 @@ const POOL_LABELS: &str = "  template:\n    metadata:\n      labels:\n";
 
 pub fn time_plans() {
     let folder = tempfile::tempdir().unwrap();
-    println!("{:>10}{:>14}{:>14}{:>16}", "clusters", "unchanged ms", "no effects ms", "all replaced ms");
+    println!("{:>10}{:>14}{:>16}{:>17}", "clusters", "unchanged ms", "all updated ms", "all replaced ms");
     for size in [2_000, 20_000] {
         let fleet = (0..size).flat_map(|index| objects(&format!("c{index:05}"), &format!("n{:04}", index / 10)));
         let manifests: Vec<_> = fleet.filter(|object| object["kind"] != "Machine").collect();
@@ -29,11 +29,11 @@ pub fn time_plans() {
             };
             median_ms(&mut [(); 3].map(once))
         };
-        let quiet = old.replace(POOL_LABELS, &format!("{POOL_LABELS}        a: b\n"));
+        let updated = old.replace(POOL_LABELS, &format!("{POOL_LABELS}        a: b\n"));
         let replaced = old.replace("v1.33.4", "v1.33.5");
-        assert_ne!(quiet, old);
+        assert_ne!(updated, old);
         let all = format!("{size} of {size} clusters change");
-        let times = [time(&old, "0 warnings"), time(&quiet, "0 warnings"), time(&replaced, &all)];
-        println!("{size:10}{:14.0}{:14.0}{:16.0}", times[0], times[1], times[2]);
+        let times = [time(&old, "0 warnings"), time(&updated, &all), time(&replaced, &all)];
+        println!("{size:10}{:14.0}{:16.0}{:17.0}", times[0], times[1], times[2]);
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::rules;
-use crate::model::change::{Action, Change};
-use crate::model::kinds::Role;
+use crate::model::change::Change;
 use crate::model::object::marks;
+use crate::model::overrides;
+use crate::model::plan::{Action, Effect};
 use crate::model::policy::Policy;
-use crate::model::{overrides, plan};
 
 #[derive(Default)]
 pub struct Events {
@@ -19,9 +19,8 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn of(change: &Change<'_>, policy: &Policy) -> Self {
-        let removes_protection = matches!(change.action, Action::Update { old, new }
-            if new.role() == Role::Cluster && plan::unprotection(policy, [old, new]).is_some());
+    pub fn of(change: &Change<'_>, policy: &Policy, effects: &[Effect]) -> Self {
+        let removes_protection = effects.iter().any(|effect| effect.action == Action::Unprotect);
         let is_set = |rule: &&str| {
             let of = |object| {
                 overrides::entries(object, change.time).filter(|entry| entry.id == *rule).map(|entry| entry.written)

@@ -9,7 +9,7 @@ use axum::http::Uri;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::admission::registration::{Registration, Target};
+use crate::admission::registration::{Address, Registration};
 use crate::admission::rules::cluster_keys;
 use crate::commands::terminal::Exit;
 use crate::commands::{check, check_policy, doctor, explain, serve};
@@ -40,6 +40,9 @@ enum Command {
     /// Check a set of manifests before anything is applied, and show what the change will do
     #[command(after_help = "Exits with 0 if nothing is refused, 1 if something is, and 2 if it could not check.")]
     Check(check::Options),
+    /// Print the objects that ClusterClasses produce for their Clusters, as YAML
+    #[command(after_help = "Exits with 0 if all is rendered, and otherwise prints nothing and exits with 2.")]
+    Render(check::render::Options),
     /// Load a policy as the guard would, and report the parts that have no effect
     #[command(after_help = "Exits with 0 if it loads, 1 if a part has no effect, and 2 if it does not load.")]
     CheckPolicy(check_policy::Options),
@@ -63,10 +66,10 @@ enum Command {
 struct WebhookConfig {
     /// The URL at which the API server reaches the guard, as https://HOST:PORT
     #[arg(long, value_name = "URL", group = "target", value_parser = url)]
-    url: Option<Target>,
+    url: Option<Address>,
     /// The guard's Service, on port 443
     #[arg(long, value_name = "NAMESPACE/NAME", group = "target", value_parser = service)]
-    service: Option<Target>,
+    service: Option<Address>,
     /// The CA that signed the guard's certificate [default with --service: cert-manager injects it]
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -82,14 +85,14 @@ struct WebhookConfig {
     cluster_keys: Option<String>,
 }
 
-fn url(text: &str) -> Result<Target> {
+fn url(text: &str) -> Result<Address> {
     let uri: Uri = text.parse()?;
     ensure!(uri.scheme_str() == Some("https") && !text.contains(['?', '#', '@']), "expected https://HOST:PORT");
-    Ok(Target::Url(text.to_owned()))
+    Ok(Address::Url(text.to_owned()))
 }
 
-fn service(text: &str) -> Result<Target> {
-    service_name(text).map(|(namespace, name)| Target::Service { namespace, name })
+fn service(text: &str) -> Result<Address> {
+    service_name(text).map(|(namespace, name)| Address::Service { namespace, name })
 }
 
 fn service_name(text: &str) -> Result<(String, String)> {
@@ -119,6 +122,7 @@ impl Command {
                 (serve::runtime()?.block_on(serve::run(options)).map(|()| String::new())?, Exit::Fine)
             }
             Self::Check(options) => runtime()?.block_on(check::run(options))?,
+            Self::Render(options) => (runtime()?.block_on(check::render::run(options))?, Exit::Fine),
             Self::CheckPolicy(options) => runtime()?.block_on(check_policy::run(options))?,
             Self::Doctor(options) => runtime()?.block_on(doctor::run(options))?,
             Self::WebhookConfig(options) => (options.render()?, Exit::Fine),

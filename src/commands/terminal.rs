@@ -110,10 +110,10 @@ impl From<&Object> for Subject {
 }
 
 impl From<&Key> for Subject {
-    fn from((namespace, reference): &Key) -> Self {
+    fn from(Key { namespace, kind, name }: &Key) -> Self {
         let mut json = Json::Null;
-        json.set_field(path!(metadata.name), reference.name.as_str().into());
+        json.set_field(path!(metadata.name), name.as_str().into());
         json.set_field(path!(metadata.namespace), namespace.as_str().into());
-        Self::from(&Object::with_kind(reference.kind.clone(), json))
+        Self::from(&Object::with_kind(kind.clone(), json))
     }
 }

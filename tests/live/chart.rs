@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use capi_guard::testing::{Cli, Policy, RULES, Registration, Target};
+use capi_guard::testing::{Address, Cli, Policy, RULES, Registration};
 use clap::Parser;
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, yaml};
@@ -60,7 +60,7 @@ fn its_hooks_are_those_of_webhook_config() {
         let of_kind = rendered(&json!({"policy": policy, "validatingOnly": validating_only}));
         let mounted = Policy::parse(of_kind("ConfigMap")["data"]["policy.yaml"].as_str().unwrap()).unwrap();
         assert_eq!(format!("{mounted:?}"), format!("{:?}", Policy::parse(&policy.to_string()).unwrap()));
-        let target = Target::Service { namespace: "guard".into(), name: "capi-guard".into() };
+        let target = Address::Service { namespace: "guard".into(), name: "capi-guard".into() };
         let mut expected = Registration { target, ca_pem: None, validating_only }.configurations(&mounted);
         expected.resize(2, Value::Null);
         assert_eq!(["Validating", "Mutating"].map(|kind| of_kind(&format!("{kind}WebhookConfiguration"))), *expected);

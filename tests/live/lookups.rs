@@ -62,6 +62,8 @@ fn a_deeply_nested_object_blocks_no_neighbour_and_can_be_mended_and_deleted() {
     let kubectl = |arguments: &str| cluster.sh(&format!("kubectl -n deep {arguments}"));
     kubectl("delete awsmachinetemplates used").refused("in-use", "MachineDeployment deep/web");
     kubectl("delete awsmachinetemplates unused").quiet();
-    kubectl(r#"patch clusters.cluster.x-k8s.io shop --type merge -p '{"spec":{"extra":null}}'"#).quiet();
+    kubectl(r#"patch clusters.cluster.x-k8s.io shop --type merge -p '{"spec":{"extra":null}}'"#)
+        .noticed()
+        .says("unknown effect");
     kubectl("delete machinedeployments web").quiet();
 }

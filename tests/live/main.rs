@@ -19,6 +19,7 @@ mod on_kind;
 mod outage;
 mod own_objects;
 mod parts;
+mod plan;
 mod proxy;
 mod races;
 mod repository;

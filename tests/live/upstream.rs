@@ -3,11 +3,12 @@
 use std::fs;
 use std::process::Command;
 
+use capi_guard::testing::{Object, Path, Step};
 use serde_json::{Value, json};
 use testbed::fixtures::{Edit, yaml};
 use testbed::{Crds, Output, shared};
 
-use crate::{apply, binary, eks, start, topology};
+use crate::{apply, binary, eks, plan, start, topology};
 
 #[test]
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
@@ -138,6 +139,53 @@ fn a_lock_on_a_field_that_the_crd_lacks_is_named_with_the_nearest() {
     guard.log_with("did you mean spec.paused?");
 }
 
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
+fn a_rendering_is_valid_and_meets_the_policies() {
+    plan::assert_a_rendering_is_valid_and_meets_the_policies(&start(Crds::Upstream(["capi-v1.14.0", "capa-v2.11.1"])));
+}
+
+/// An object with no spec, and the schema of its spec, for each kind and version that upstream serves.
+fn schemas() -> Vec<(Value, Value)> {
+    let folders = fs::read_dir(shared("crds")).unwrap().flatten().filter_map(|folder| fs::read_dir(folder.path()).ok());
+    let mut schemas = Vec::new();
+    for file in folders.flatten().flatten() {
+        let crd = yaml(&fs::read_to_string(file.path()).unwrap())["spec"].take();
+        for version in crd["versions"].as_array().unwrap().iter().filter(|version| version["served"] == true) {
+            let api_version = format!("{}/{}", crd["group"].as_str().unwrap(), version["name"].as_str().unwrap());
+            let object = json!({"apiVersion": api_version, "kind": crd["names"]["kind"], "metadata": {"name": "a"}});
+            schemas.push((object, version["schema"]["openAPIV3Schema"]["properties"]["spec"].clone()));
+        }
+    }
+    schemas
+}
+
+fn leaves(schema: &Value, path: &Path) -> Vec<Path> {
+    match (schema["properties"].as_object(), &schema["items"]) {
+        (Some(fields), _) => fields.iter().flat_map(|(key, field)| leaves(field, &path.key(key))).collect(),
+        (None, Value::Null) => vec![path.clone()],
+        (None, items) => leaves(items, &path.index(0)),
+    }
+}
+
+#[test]
+#[ignore = "needs CAPI_GUARD_SHARED: run scripts/test"]
+fn a_record_says_what_an_edit_of_each_field_of_the_schemas_does() {
+    let (mut uncovered, mut covered) = (Vec::new(), 0);
+    for (object, schema) in
+        schemas().into_iter().filter(|(object, _)| object["apiVersion"].to_string().contains("/v1beta"))
+    {
+        let record = Object::new(serde_json::from_value(object.clone()).unwrap()).record();
+        for field in leaves(&schema, &Path::from_iter([Step::key("spec")])) {
+            match record.reaction_to(&field) {
+                Some(_) => covered += 1,
+                None => uncovered.push(format!("{} {} {field}", object["apiVersion"], object["kind"])),
+            }
+        }
+    }
+    assert!(uncovered.is_empty() && covered > 0, "{}", uncovered.join("\n"));
+}
+
 /// A value with every field of the schema. `any` stands in where the schema takes several types.
 fn filled(schema: &Value, any: &Value) -> Value {
     match schema["type"].as_str() {
@@ -162,20 +210,14 @@ fn filled(schema: &Value, any: &Value) -> Value {
 fn check_takes_every_type_that_the_schemas_take() {
     const WRONG_TYPE: &str = "but the API server takes only";
     let check = |object: &Value| Output::of(Command::new(binary()).args(["check", "-f", "-"]), object.to_string());
-    let folders = fs::read_dir(shared("crds")).unwrap().flatten().filter_map(|folder| fs::read_dir(folder.path()).ok());
     let mut counts = 0;
-    for file in folders.flatten().flatten() {
-        let crd = yaml(&fs::read_to_string(file.path()).unwrap())["spec"].take();
-        for version in crd["versions"].as_array().unwrap().iter().filter(|version| version["served"] == true) {
-            let api_version = format!("{}/{}", crd["group"].as_str().unwrap(), version["name"].as_str().unwrap());
-            for any in [json!(1), json!("a")] {
-                let spec = filled(&version["schema"]["openAPIV3Schema"]["properties"]["spec"], &any);
-                let object = json!({"apiVersion": api_version, "kind": crd["names"]["kind"], "metadata": {"name": "a"}, "spec": spec});
-                check(&object).hides(WRONG_TYPE);
-                if object["spec"]["replicas"] == 1 {
-                    check(&object.with("spec: {replicas: '1'}")).exits(2).says(WRONG_TYPE);
-                    counts += 1;
-                }
+    for (mut object, schema) in schemas() {
+        for any in [json!(1), json!("a")] {
+            object["spec"] = filled(&schema, &any);
+            check(&object).hides(WRONG_TYPE);
+            if object["spec"]["replicas"] == 1 {
+                check(&object.with("spec: {replicas: '1'}")).exits(2).says(WRONG_TYPE);
+                counts += 1;
             }
         }
     }

@@ -29,6 +29,7 @@ fn the_pages_show_real_output_of_check() {
     replay("docs/check.md", "", sh);
     replay("docs/plan.md", "In a pull request", sh);
     replay("docs/clusterclass.md", "Before it is applied", sh);
+    replay("docs/clusterclass.md", "Print what a class renders", sh);
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl World {
         Self(self.0.iter().cloned().chain([more.with("metadata: {namespace: default}")]).collect())
     }
 
-    fn without(&self, kind: &str) -> Self {
+    pub fn without(&self, kind: &str) -> Self {
         Self(self.0.iter().filter(|object| object["kind"] != kind).cloned().collect())
     }
 
@@ -50,13 +50,13 @@ impl World {
         self.0.iter().collect()
     }
 
-    fn check(&self, new: &Self, flags: &str) -> Output {
+    pub fn check(&self, new: &Self, flags: &str) -> Output {
         against(&self.all(), &new.all(), &format!("--prune {flags}"))
     }
 
     /// The action, the target and the machines of each effect.
     #[track_caller]
-    fn effects(&self, new: &Self) -> Vec<String> {
+    pub fn effects(&self, new: &Self) -> Vec<String> {
         let report: Value = serde_json::from_str(&self.check(new, "-o json").ok().stdout).unwrap();
         let shown = |effect: &Value| format!("{} {} {}", effect["action"], effect["target"], effect["machines"]);
         report["effects"].as_array().unwrap().iter().map(|effect| shown(effect).replace('"', "")).collect()
@@ -65,7 +65,7 @@ impl World {
 
 pub const API_SERVER_FLAG: &str =
     "spec: {kubeadmConfigSpec: {clusterConfiguration: {apiServer: {extraArgs: [{name: v, value: '2'}]}}}}";
-const NOTHING: [&str; 0] = [];
+pub const NOTHING: [&str; 0] = [];
 
 /// The kubeadm example, with a bootstrap template for its pool.
 pub fn bootstrapped() -> World {
@@ -102,16 +102,20 @@ pub fn sized(size: &str) -> String {
 fn a_kubeadm_control_plane_is_replaced_for_most_of_its_config_but_not_all() {
     let world = World::of("cluster").with("KubeadmControlPlane", "spec: {replicas: 3}");
     let after = |patch| world.effects(&world.with("KubeadmControlPlane", patch));
-    for patch in [API_SERVER_FLAG, "spec: {version: v1.33.5}", "spec: {rollout: {after: '2030-01-01T00:00:00Z'}}"] {
+    for patch in [API_SERVER_FLAG, "spec: {version: v1.33.5}", "spec: {rollout: {after: '2020-01-01T00:00:00Z'}}"] {
         assert_eq!(after(patch), ["replace control-plane 3"], "{patch}");
     }
-    for patch in [
-        "spec: {kubeadmConfigSpec: {clusterConfiguration: {dns: {imageTag: v2}}}}",
-        "spec: {kubeadmConfigSpec: {initConfiguration: {skipPhases: [a]}}}",
-        "spec: {kubeadmConfigSpec: {format: cloud-config}}",
-        "spec: {version: 1.33.4}",
-        "metadata: {labels: {a: b}}",
+    for (patch, effect) in [
+        ("spec: {kubeadmConfigSpec: {clusterConfiguration: {dns: {imageTag: v2}}}}", "update control-plane null"),
+        ("spec: {rollout: {after: '2999-01-01T00:00:00Z'}}", "defer control-plane 3"),
+        ("spec: {kubeadmConfigSpec: {joinConfiguration: {nodeRegistration: {taints: []}}}}", "replace control-plane 3"),
+        ("spec: {kubeadmConfigSpec: {ntp: {enabled: false}}}", "replace control-plane 3"),
     ] {
+        assert_eq!(after(patch), [effect], "{patch}");
+    }
+    for patch in
+        ["spec: {kubeadmConfigSpec: {format: cloud-config}}", "spec: {version: 1.33.4}", "metadata: {labels: {a: b}}"]
+    {
         assert_eq!(after(patch), NOTHING, "{patch}");
     }
 }
@@ -135,7 +139,7 @@ fn a_pool_is_replaced_deferred_scaled_or_destroyed() {
     for (held, effects) in [
         ("spec: {rollout: {strategy: {type: OnDelete}}}", &["defer pool/demo-workers 2"][..]),
         ("spec: {paused: true}", &["defer pool/demo-workers 2"]),
-        ("spec: {replicas: 0}", &[]),
+        ("spec: {replicas: 0}", &["update pool/demo-workers null"]),
     ] {
         let world = world.with("MachineDeployment", held);
         assert_eq!(world.effects(&rotated(&world)), effects, "{held}");
@@ -167,7 +171,7 @@ fn eks_upgrades_in_place_and_loses_add_ons() {
     assert_eq!(world.effects(&upgraded), ["destroy addon/aws-ebs-csi-driver null", "upgrade control-plane null"]);
     let after = |patch| world.effects(&world.with("AWSManagedMachinePool", patch));
     assert_eq!(after("spec: {amiVersion: 1.33.4-20300101}"), ["replace pool/demo-eks-nodes 2"]);
-    assert_eq!(after("spec: {scaling: {maxSize: 9}, labels: {a: b}}"), NOTHING);
+    assert_eq!(after("spec: {scaling: {maxSize: 9}, labels: {a: b}}"), ["update pool/demo-eks-nodes null"]);
 }
 
 /// The kubeadm example, with a MachinePool of four machines in an Auto Scaling group.
@@ -183,12 +187,12 @@ pub fn with_a_group() -> World {
 fn a_clusters_tags_refresh_its_auto_scaling_groups() {
     let world = with_a_group();
     let tagged = |world: &World| world.effects(&world.with("AWSCluster", "spec: {additionalTags: {a: b}}"));
-    assert_eq!(tagged(&world), ["replace pool/nodes 4"]);
+    assert_eq!(tagged(&world), ["replace pool/nodes 4", "update cluster null"]);
     assert_eq!(
         tagged(&world.with("AWSMachinePool", "spec: {refreshPreferences: {disable: true}}")),
-        ["defer pool/nodes 4"]
+        ["update cluster null", "defer pool/nodes 4"]
     );
-    assert_eq!(tagged(&world.with("AWSMachinePool", "spec: {additionalTags: {a: own}}")), NOTHING);
+    assert_eq!(tagged(&world.with("AWSMachinePool", "spec: {additionalTags: {a: own}}")), ["update cluster null"]);
 }
 
 #[test]
@@ -198,6 +202,8 @@ fn with_a_class_the_rendered_content_counts() {
     assert_eq!(world.effects(&resized), ["replace pool/web 2"]);
     world.check(&resized, "").says("spec.topology.variables[name=size]");
     assert_eq!(world.effects(&world.with("Cluster", &sized("t3.large"))), NOTHING);
+    let unread = world.with("ClusterClass", "spec: {patches: null}");
+    assert_eq!(unread.effects(&unread.with("Cluster", &sized("m5.large"))), ["ignore cluster null"]);
     let renamed = world.replacing(r#""AWSMachineTemplate","name":"standard""#, r#""AWSMachineTemplate","name":"next""#);
     assert_eq!(world.effects(&renamed.with("AWSMachineTemplate", "metadata: {name: next}")), NOTHING);
     let in_place = world.with("KubeadmConfigTemplate", "spec: {template: {spec: {preKubeadmCommands: [date]}}}");
@@ -218,7 +224,7 @@ fn what_cannot_be_predicted_is_unknown() {
         .with("ClusterClass", "spec: {patches: [{name: a, external: {generatePatchesExtension: b}}]}");
     assert_eq!(
         class.effects(&class.with("Cluster", &sized("m5.large"))),
-        ["unknown control-plane 3", "unknown pool/web 2"]
+        ["unknown cluster null", "unknown control-plane 3", "unknown pool/web 2"]
     );
 }
 
@@ -251,7 +257,7 @@ fn fleet(size: usize) -> World {
 }
 
 #[test]
-fn clusters_with_the_same_effects_are_one_group_and_the_worst_comes_first() {
+fn clusters_with_the_same_causes_are_one_group_and_the_worst_comes_first() {
     let old = fleet(15).protected();
     let mut new = old.replacing("v1.33.4", "v1.33.5").with("MachineDeployment", "spec: {replicas: 6}");
     new.0.truncate(new.0.len() - 6);

@@ -41,6 +41,9 @@ fn requests() -> Vec<Request> {
     requests.push(edit(&object("control-plane"), "spec: {version: v1.33.4}").among(&[&cluster]));
     let bootstrap = crate::plan::World::of("clusterclass").get("KubeadmConfigTemplate").clone();
     requests.push(edit(&bootstrap, "spec: {template: {spec: {format: ignition}}}"));
+    for paused in ["deployment", "control-plane"].map(|name| object(name).annotated("cluster.x-k8s.io/paused", "")) {
+        requests.push(edit(&paused, "metadata: {annotations: null}").among(&[&cluster]));
+    }
     let [idle, busy] = [0, 2].map(|count| {
         let workers =
             format!("spec: {{topology: {{workers: {{machineDeployments: [{{name: a, replicas: {count}}}]}}}}}}");

@@ -10,6 +10,7 @@ use crate::run;
 const RULE: &str = "topology-lock";
 const EXTRA: &str = "spec.topology.variables[name=extra]";
 const REGION: &str = "spec.topology.variables[name=region]";
+const NO_NOTICE: &str = "rules: {change-notice: off}";
 const OWNED: &str = "spec: {network: {vpc: {tags: {sigs.k8s.io/cluster-api-provider-aws/cluster/shop: owned}}}}";
 
 fn with_variables(variables: &str) -> Value {
@@ -130,7 +131,7 @@ fn what_cannot_be_rendered_draws_one_warning_and_an_upgrade_none() {
         (patched(&class, "odd", "no/parent", "value: 1"), "cannot add \"/spec/template/spec/no/parent\""),
         (patched(&class, "odd", &deep, "value: 1"), "nested over 64 levels"),
     ] {
-        let request = moved(&class);
+        let request = moved(&class).under(NO_NOTICE);
         request.send().warned(RULE, "").says("could not check").says(cause);
         request.set("object", object("class-cluster").with("spec: {topology: {version: v1.34.0}}")).send().admitted();
     }
@@ -173,7 +174,7 @@ fn an_update_that_is_not_judged_makes_no_lookup() {
         ("class-cluster", "metadata: {labels: {a: b}}"),
         ("class", "spec: {workers: {machineDeployments: []}}"),
     ] {
-        assert_eq!(edit(&object(name), patch).under("rules: {change-notice: off}").queries(), [], "{patch}");
+        assert_eq!(edit(&object(name), patch).under(NO_NOTICE).queries(), [], "{patch}");
     }
 }
 
@@ -247,7 +248,7 @@ fn a_protected_cluster_keeps_its_worker_entries() {
     send("{name: b, replicas: 1}").admitted();
 
     let retired = with("{name: a, class: spot, replicas: 0}").labelled("capi-guard.dev/protected", "true");
-    let request = edit(&retired, renamed).under("rules: {change-notice: off}");
+    let request = edit(&retired, renamed).under(NO_NOTICE);
     let autoscaled = object("class")
         .with(&format!("spec: {{workers: {{machinePools: [{idle}]}}}}").replace("name: a", "class: spot"));
     request.clone().among(&[&object("class")]).send().admitted();
@@ -309,6 +310,7 @@ fn a_function_that_the_guard_lacks_hides_only_the_path_that_it_writes() {
     let hidden = patched(&class, "odd", "region", LACKING);
     for class in [&hidden, &undecided] {
         moved(class)
+            .under(NO_NOTICE)
             .send()
             .warned(RULE, "")
             .says("the patch odd of")
@@ -327,6 +329,7 @@ fn an_unknown_tag_does_not_hide_a_removed_subnet_and_an_unknown_id_does() {
         let class = patched(&object("class"), "odd", &format!("network/subnets/0/{field}"), LACKING);
         update(&subnets("{id: a}, {id: b}"), &subnets("{id: a}"))
             .among(&[&class, &object("class-template"), &object("aws-cluster")])
+            .under(NO_NOTICE)
             .send()
     };
     send("tags").refused(RULE, EXTRA).says("subnet-0b");

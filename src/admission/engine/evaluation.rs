@@ -6,12 +6,13 @@ use super::verdict::{Group, Outcome, Verdict};
 use super::worse;
 use crate::admission::exemption::Exemption;
 use crate::admission::rules::{self, Rule, RuleContext};
-use crate::model::change::Change;
+use crate::model::change::{Action, Change};
 use crate::model::facts::{Facts, LookupError, LookupResult};
 use crate::model::finding::{Finding, Problem, Report, Severity};
-use crate::model::object::Object;
-use crate::model::overrides;
+use crate::model::kinds::Role;
+use crate::model::object::{Object, Sides};
 use crate::model::policy::{Level, Mode, Policy};
+use crate::model::{overrides, plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
@@ -124,6 +125,7 @@ impl<'a> Evaluation<'a> {
             }
         } else {
             self.check(&context, |_| true);
+            self.check_effects(&context);
         }
         if self.verdict.blocking().is_some() {
             self.verdict.groups.retain(|group| group.outcome != Outcome::Repaired);
@@ -150,9 +152,6 @@ impl<'a> Evaluation<'a> {
     fn check(&mut self, context: &RuleContext<'_>, wanted: impl Fn(&Rule) -> bool) {
         let mut set_back = self.with_locks_set_back(context.change);
         for rule in self.rules.clone().into_iter().filter(|rule| wanted(rule)) {
-            if rule.needs_admission && self.verdict.blocking().is_some() {
-                continue;
-            }
             let change = set_back.as_ref().map_or(context.change, |new| context.change.requesting(new));
             self.record(rule, |report| {
                 if let Some(check) = rule.state {
@@ -164,6 +163,28 @@ impl<'a> Evaluation<'a> {
                 set_back = self.with_locks_set_back(context.change);
             }
         }
+    }
+
+    fn check_effects(&mut self, context: &RuleContext<'_>) {
+        let RuleContext { change, policy, facts } = *context;
+        let Action::Update { old, new } = change.action else { return };
+        let (objects, is_admitted) = (Sides { old, new }, self.verdict.blocking().is_none());
+        let checks: Vec<_> =
+            self.rules.iter().filter_map(|rule| Some((*rule, rule.effects?))).filter(|_| is_admitted).collect();
+        let is_wanted = |effect: &_| checks.iter().any(|(_, check)| (check.is_wanted)(effect));
+        let planned =
+            (!checks.is_empty()).then(|| plan::effects_of_update(objects, &change, policy, facts, &is_wanted));
+        // Lost protection needs no lookup, and the log records it whatever the rules' levels are.
+        let unprotection = || plan::unprotection(policy, objects).filter(|_| new.role() == Role::Cluster);
+        let effects = planned.and_then(Result::ok).filter(|effects| !effects.is_empty());
+        let effects = effects.unwrap_or_else(|| unprotection().into_iter().collect());
+        for (rule, check) in checks {
+            self.record(rule, |report| {
+                (check.judge)(context, &effects, report);
+                Ok(())
+            });
+        }
+        self.verdict.effects = effects;
     }
 
     /// The requested object as it would be if the user followed the locks' refusals. `None` if there are none.

@@ -4,6 +4,7 @@ use crate::admission::exemption::Exemption;
 use crate::model::change::{Change, Operation};
 use crate::model::finding::{Finding, Severity};
 use crate::model::object::Object;
+use crate::model::plan::Effect;
 use crate::model::refusal::Refusal;
 
 /// How many findings are shown; the rest are counted.
@@ -53,6 +54,8 @@ pub struct Verdict {
     /// The object to store, where it is not the requested one.
     pub repaired: Option<Object>,
     pub exemption: Option<Exemption>,
+    /// What the request does if it is admitted: the loss of protection, and whatever else a rule asks about.
+    pub effects: Vec<Effect>,
 }
 
 impl Verdict {
@@ -73,7 +76,7 @@ impl Verdict {
 
     /// The verdict for warn mode, in which each refusal or repair becomes a warning.
     pub(super) fn unenforced(self) -> Self {
-        let mut verdict = Self { exemption: self.exemption, ..Self::default() };
+        let mut verdict = Self { exemption: self.exemption, effects: self.effects, ..Self::default() };
         for group in self.groups {
             let acts = matches!(group.outcome, Outcome::Refused | Outcome::Unchecked | Outcome::Repaired);
             verdict.merge(if acts { Group { outcome: Outcome::NotEnforced, ..group } } else { group });

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::admission::rules::{RuleContext, StateCheck};
 use crate::model::finding::Report;
-use crate::model::object::Json;
+use crate::model::object::{Json, Sides};
 
 /// Reports the flaws of the requested object that the stored one does not have.
 pub fn new_flaws(check: StateCheck, context: &RuleContext<'_>, report: Report<'_>) {
@@ -30,12 +30,12 @@ pub fn new_flaws(check: StateCheck, context: &RuleContext<'_>, report: Report<'_
 
 /// Whether two objects differ at most in `metadata.generation`, which kube-apiserver sets and no flaw depends on.
 fn are_alike(old: &Json, new: &Json) -> bool {
-    let are_equal_except = |key: &str, maps: [&Json; 2]| {
-        let [old, new] = maps.map(|map| map.entries().iter().filter(|entry| entry.0 != key));
+    let are_equal_except = |key: &str, maps: Sides<&Json>| {
+        let Sides { old, new } = maps.map(|map| map.entries().iter().filter(|entry| entry.0 != key));
         old.eq(new)
     };
-    are_equal_except("metadata", [old, new])
-        && are_equal_except("generation", [old.get("metadata"), new.get("metadata")])
+    let objects = Sides { old, new };
+    are_equal_except("metadata", objects) && are_equal_except("generation", objects.get("metadata"))
 }
 
 /// How often each flaw occurs, by a keyed hash of its fingerprint. A second copy of an old flaw counts as new.

@@ -15,14 +15,14 @@ pub const TIMEOUT_SECONDS: u64 = 10;
 
 /// How the API server reaches the guard.
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum Address {
     Url(String),
     Service { namespace: String, name: String },
 }
 
 #[derive(Clone, Debug)]
 pub struct Registration {
-    pub target: Target,
+    pub target: Address,
     pub ca_pem: Option<String>,
     pub validating_only: bool,
 }
@@ -32,7 +32,7 @@ impl Registration {
     pub fn configurations(&self, policy: &Policy) -> Vec<Value> {
         let mut hooks = hooks();
         hooks.retain(|hook| hook.rule_ids.iter().any(|id| policy.level(id) != Level::Off));
-        hooks.retain(|hook| !hook.in_own_namespace || matches!(self.target, Target::Service { .. }));
+        hooks.retain(|hook| !hook.in_own_namespace || matches!(self.target, Address::Service { .. }));
         let configuration = |kind: &str, mutating: bool| {
             let hooks = hooks.iter().filter(|hook| hook.mutates || !mutating);
             json!({
@@ -48,7 +48,7 @@ impl Registration {
 
     fn metadata(&self) -> Value {
         let annotations = match (&self.target, &self.ca_pem) {
-            (Target::Service { namespace, name }, None) => {
+            (Address::Service { namespace, name }, None) => {
                 Some(json!({marks::INJECT_CA: format!("{namespace}/{name}")}))
             }
             _ => None,
@@ -60,8 +60,8 @@ impl Registration {
     fn webhook(&self, hook: &WebhookEntry, policy: &Policy, mutating: bool) -> Value {
         let path = if mutating { "/mutate" } else { "/validate" };
         let (client, own_namespace) = match &self.target {
-            Target::Url(url) => (json!({"url": format!("{}{path}", url.trim_end_matches('/'))}), None),
-            Target::Service { namespace, name } => {
+            Address::Url(url) => (json!({"url": format!("{}{path}", url.trim_end_matches('/'))}), None),
+            Address::Service { namespace, name } => {
                 let service = json!({"namespace": namespace, "name": name, "path": path, "port": 443});
                 (json!({"service": service}), Some(namespace.as_str()))
             }

@@ -1,13 +1,11 @@
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Hook, Rule, RuleContext, webhook};
-use crate::model::change::Action as Request;
-use crate::model::facts::{LookupError, LookupResult, Query};
+use super::{EffectsCheck, Hook, Rule, RuleContext, webhook};
 use crate::model::finding::{Finding, Problem, Report, Severity};
+use crate::model::kinds::record::reaction::SET_ONCE;
 use crate::model::kinds::{self, Role, families, kinds_where};
 use crate::model::object::{Json, Object};
-use crate::model::plan::{self, Action, Edits, Effect, Planner, Target};
-use crate::model::topology::Renderer;
+use crate::model::plan::{Action, Effect, Target};
 use crate::util::text::{FEW, counted, first_few};
 
 pub static RULE: Rule = Rule {
@@ -15,15 +13,17 @@ pub static RULE: Rule = Rule {
     summary: "Warns when an allowed update replaces machines, destroys something or removes protection.",
     doc: "\
 An update gets one warning if it replaces machines, reaches only future machines, destroys a pool or an add-on, removes
-a Cluster's protection, or scales a protected cluster's pool to zero. The warning names the edited field or variable,
-and counts the machines. For a ClusterClass it counts the Clusters, and names a few.
+a Cluster's protection, or scales a protected cluster's pool to zero. It also gets one if the guard cannot predict its effect,
+unless it only scales or edits a locked field. The warning names the edited field or variable, and counts the machines. It never holds a value. For a
+ClusterClass it counts the Clusters, and names a few.
 
-This rule never refuses. It says nothing about what it cannot look up or render. In `check` it warns only of a destroyed
-cluster and of lost protection, and the plan shows the rest. `docs/plan.md` explains what is predicted.",
+This rule never refuses. It says nothing if a lookup fails. In `check` it warns only of a destroyed cluster and of lost
+protection, and the plan shows the rest. `docs/plan.md` explains what is predicted.",
     hooks: &[
         Hook::update(kinds_where!(|kind| matches!(kind.role, Role::Cluster | Role::ClusterClass | Role::Pool)
-            || kind.refresh.is_some()
-            || kind.network.is_some()))
+            || kind.group.is_some()
+            || kind.network.is_some()
+            || kind.locked_spec.is_some()))
         .through(webhook::for_writes),
         Hook::update(&[
             kinds::KUBEADM_CONTROL_PLANE.kind,
@@ -32,69 +32,48 @@ cluster and of lost protection, and the plan shows the rest. `docs/plan.md` expl
         ])
         .through(webhook::for_writes),
     ],
-    reads: &[kinds::CLUSTER.kind, kinds::CLUSTER_CLASS.kind, kinds::MACHINE_DEPLOYMENT.kind, kinds::MACHINE_POOL.kind],
-    change: Some(judge),
-    left_to_validate: true,
-    needs_admission: true,
+    reads: &[
+        kinds::CLUSTER.kind,
+        kinds::CLUSTER_CLASS.kind,
+        kinds::KUBEADM_CONTROL_PLANE.kind,
+        kinds::MACHINE.kind,
+        kinds::MACHINE_DEPLOYMENT.kind,
+        kinds::MACHINE_POOL.kind,
+        kinds::MACHINE_SET.kind,
+    ],
+    effects: Some(EffectsCheck { is_wanted, judge }),
     ..Rule::BASE
 };
 
-fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
-    let Request::Update { old, new } = context.change.action else { return Ok(()) };
-    let mut effects = match effects_of(context, [old, new]) {
-        Err(LookupError::Failed(_)) => return Ok(()),
-        result => result?,
-    };
-    effects.retain(|effect| effect.cluster.is_found && (effect.action != Action::Scale || effect.cluster.protected));
-    effects.sort_by(|a, b| (a.action, &a.cluster).cmp(&(b.action, &b.cluster)));
-    if !effects.is_empty() {
-        report(finding(new, &effects));
-    }
-    Ok(())
-}
-
 fn is_wanted(effect: &Effect) -> bool {
     match effect.action {
-        Action::Destroy | Action::Unprotect | Action::Replace | Action::Defer => true,
-        Action::Scale => matches!(&effect.from_and_to, Some([_, to]) if *to == Json::Number(0.into())),
-        Action::Unknown | Action::Upgrade | Action::Create => false,
+        Action::Destroy | Action::Unprotect | Action::Replace | Action::Unknown | Action::Defer => true,
+        Action::Scale => effect.to == Json::from(0),
+        Action::Upgrade | Action::Update | Action::Create | Action::Ignore => false,
     }
 }
 
-fn effects_of(context: &RuleContext<'_>, [old, new]: [&Object; 2]) -> LookupResult<Vec<Effect>> {
-    let RuleContext { facts, policy, .. } = *context;
-    let sides = [Some(old), Some(new)];
-    let mut subjects = plan::subjects_of(facts, sides)?;
-    if subjects.is_empty() {
-        return Ok(Vec::new());
+fn judge(context: &RuleContext<'_>, effects: &[Effect], report: Report<'_>) {
+    let only_scales = |effect: &Effect| {
+        effect.causes.iter().all(|cause| cause.field.as_ref().is_some_and(|field| field.last_key() == "replicas"))
+    };
+    let is_told = |effect: &&Effect| match effect.waiting.unwrap_or(effect.action) {
+        _ if !effect.cluster.is_found => false,
+        Action::Scale => effect.cluster.protected,
+        // Any external patch could read a count. The rule of a lock has spoken, or knows the edit to be harmless.
+        Action::Unknown => !only_scales(effect) && effect.notes != [SET_ONCE],
+        _ => true,
+    };
+    let mut effects: Vec<_> = effects.iter().filter(is_told).collect();
+    effects.sort_by_key(|effect| (effect.action, &effect.cluster));
+    if !effects.is_empty() {
+        report(finding(context.change.object(), &effects));
     }
-    let mut seen = HashSet::new();
-    subjects.retain(|subject| seen.insert(subject.key()));
-    if new.role() == Role::ClusterClass {
-        // Asks for every template at once, and renders the fleet only in the last pass over the rules.
-        let templates =
-            old.references().chain(new.references()).map(|template| Query::target(&template, new.namespace()));
-        let _ = facts.all_of(templates);
-        if facts.has_open() {
-            return Err(LookupError::Pending);
-        }
-    }
-
-    let (mut edits, renderer) = (Edits::default(), Renderer::new(facts.deadline()));
-    edits.add(new.key(), sides);
-    let planner = Planner { edits: &edits, facts, policy, renderer: &renderer, follows_metadata: false };
-    let results: Vec<_> = subjects.into_iter().map(|subject| plan::effects_on(&planner, subject, is_wanted)).collect();
-    if results.contains(&Err(LookupError::Pending)) {
-        return Err(LookupError::Pending);
-    }
-    // A count of the Clusters that happened to be rendered in time would mislead.
-    Ok(if renderer.is_out_of_time() { Vec::new() } else { results.into_iter().flatten().flatten().collect() })
 }
 
 /// The warning for the effects of one object's update, of which there must be some.
-pub fn finding(edited: &Object, effects: &[Effect]) -> Finding {
-    let own_causes =
-        effects.iter().flat_map(|effect| &effect.causes).filter(|cause| cause.object.1.kind == edited.kind);
+pub fn finding(edited: &Object, effects: &[&Effect]) -> Finding {
+    let own_causes = effects.iter().flat_map(|effect| &effect.causes).filter(|cause| cause.object.kind == edited.kind);
     let mut fields = Vec::new();
     for field in own_causes.filter_map(|cause| cause.field.as_ref()) {
         if fields.len() <= FEW && !fields.contains(&field) {
@@ -106,9 +85,12 @@ pub fn finding(edited: &Object, effects: &[Effect]) -> Finding {
 
     let clusters: BTreeSet<_> = effects.iter().map(|effect| &effect.cluster).collect();
     let mut by_action: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    effects.iter().for_each(|effect| by_action.entry(effect.action).or_default().push(effect));
-    let clauses: Vec<_> = by_action.iter().map(|(action, effects)| clause(*action, effects)).collect();
-    let notes: BTreeSet<_> = effects.iter().filter_map(|effect| effect.note.as_deref()).collect();
+    effects
+        .iter()
+        .for_each(|effect| by_action.entry((effect.action, effect.waiting.is_some())).or_default().push(*effect));
+    let clauses: Vec<_> =
+        by_action.iter().map(|((action, is_held), effects)| clause(*action, *is_held, effects)).collect();
+    let notes: BTreeSet<_> = effects.iter().flat_map(|effect| &effect.notes).map(String::as_str).collect();
     let mut finding = Finding::on_object(Problem::statement(format!("{lead}this change {}", clauses.join(", and "))))
         .with_severity(Severity::Warning);
     if !notes.is_empty() {
@@ -120,7 +102,7 @@ pub fn finding(edited: &Object, effects: &[Effect]) -> Finding {
     Finding { field: fields.first().copied().cloned(), ..finding }
 }
 
-fn clause(action: Action, effects: &[&Effect]) -> String {
+fn clause(action: Action, is_held: bool, effects: &[&Effect]) -> String {
     let targets: BTreeSet<_> = effects.iter().map(|effect| &effect.target).collect();
     let named =
         |target: &&Target| if **target == Target::ControlPlane { format!("the {target}") } else { target.to_string() };
@@ -137,11 +119,12 @@ fn clause(action: Action, effects: &[&Effect]) -> String {
     match action {
         Action::Unprotect => "removes the Cluster's protection, so it can now be deleted".to_owned(),
         Action::Replace => format!("replaces {machines} of {targets}"),
+        Action::Defer if is_held => format!("does not reach {targets} yet"),
         Action::Defer => {
             format!("reaches only future machines of {targets}, and does not replace {machines} running now")
         }
         Action::Scale => format!("scales {targets} of a protected cluster to zero, which removes {machines}"),
-        Action::Unknown => format!("may destroy {targets}"),
+        Action::Unknown => format!("has an unknown effect on {targets}"),
         _ if known > 0 => format!("destroys {targets}, with {machines}"),
         _ => format!("destroys {targets}"),
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::model::facts::{Facts, LookupResult, Query, try_all};
 use crate::model::kinds::{self, Role, kinds_where};
-use crate::model::object::{Kind, Object, Reference};
+use crate::model::object::{Kind, Object, Reference, Sides};
 
 /// The kinds that reach AWS for a cluster.
 const USERS: &[&Kind] = kinds_where!(|kind| kind.reaches_aws());
@@ -21,16 +21,16 @@ pub enum Accounts {
     Different(String),
 }
 
-pub fn compare_accounts(facts: &Facts, identities: [Reference; 2]) -> LookupResult<Accounts> {
-    if identities.iter().any(|identity| identity.record().role_arn.is_none()) {
+pub fn compare_accounts(facts: &Facts, identities: Sides<Reference>) -> LookupResult<Accounts> {
+    if identities.as_ref().each().any(|identity| identity.record().role_arn.is_none()) {
         return Ok(Accounts::NotRoles);
     }
-    let found = try_all(identities.iter().map(|identity| facts.get(Query::target(identity, ""))))?;
+    let found = try_all(identities.as_ref().each().map(|identity| facts.get(Query::target(identity, ""))))?;
     let accounts: Vec<_> = found.iter().map(|identity| identity.map(Object::account)).collect();
     if matches!(accounts[..], [Some(Some(old)), Some(Some(new))] if old == new) {
         return Ok(Accounts::Same);
     }
-    let states = identities.iter().zip(accounts).map(|(identity, account)| match account {
+    let states = identities.as_ref().each().zip(accounts).map(|(identity, account)| match account {
         None => format!("{identity} is not found"),
         Some(None) => format!("{identity} has no account in its roleARN"),
         Some(Some(account)) => format!("{identity} is in {account}"),

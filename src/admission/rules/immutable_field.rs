@@ -3,9 +3,9 @@ use super::{Hook, Rule, RuleContext, webhook};
 use crate::model::change::Action;
 use crate::model::facts::{Facts, LookupResult, Query};
 use crate::model::finding::{ASSUMPTION, Finding, Problem, Report, Severity};
-use crate::model::kinds::record::lock::{Block, Edit, Lock, Unless};
+use crate::model::kinds::record::lock::{Block, Lock, LockedEdit, Unless};
 use crate::model::kinds::{self, kinds_where};
-use crate::model::object::{Json, Object, Path, Reference, Step, cidr, diff};
+use crate::model::object::{Json, Object, Path, Reference, Sides, Step, cidr, diff};
 use crate::util::text::{first_few, sentence};
 
 pub static RULE: Rule = Rule {
@@ -57,7 +57,7 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let mut lookups = Ok(());
     for table in new.record().locks {
         for block in table.blocks {
-            lookups = lookups.and(judge_block(context.facts, block, table.locks, [old, new], report));
+            lookups = lookups.and(judge_block(context.facts, block, table.locks, Sides { old, new }, report));
         }
     }
     for lock in context.policy.locks_of(&new.kind) {
@@ -88,7 +88,7 @@ fn judge_block(
     facts: &Facts,
     block: &Block,
     locks: &[Lock],
-    [old, new]: [&Object; 2],
+    Sides { old, new }: Sides<&Object>,
     report: Report<'_>,
 ) -> LookupResult {
     let (old_block, new_block) = (old.field(block.path), new.field(block.path));
@@ -97,13 +97,13 @@ fn judge_block(
     }
     let (mut reported, mut lookups) = (None, Ok(()));
     for lock in locks {
-        let written = [old_block.field(lock.field), new_block.field(lock.field)];
-        let [was, now] = written;
+        let written = Sides { old: old_block, new: new_block }.field(lock.field);
+        let Sides { old: was, new: now } = written;
         if was == now || reported == Some(lock.field) || (!lock.severity.is_firm() && old.is_externally_managed()) {
             continue;
         }
-        let [was, now] = written.map(lock.normalize);
-        let edit = Edit { stored: old, block: old_block, was: &was, now: &now };
+        let Sides { old: was, new: now } = written.map(lock.normalize);
+        let edit = LockedEdit { stored: old, block: old_block, was: &was, now: &now };
         if cidr::are_equal(&was, &now) || !(lock.when.holds)(&edit) {
             continue;
         }
@@ -127,10 +127,10 @@ fn judge_block(
     lookups
 }
 
-fn holds_without_assumption(lock: &Lock, edit: &Edit<'_>) -> bool {
+fn holds_without_assumption(lock: &Lock, edit: &LockedEdit<'_>) -> bool {
     let mut stored = edit.stored.clone();
     stored.is_assumed_running = false;
-    (lock.when.holds)(&Edit { stored: &stored, ..*edit })
+    (lock.when.holds)(&LockedEdit { stored: &stored, ..*edit })
 }
 
 /// Whether a controller fills the field in. If so, a manifest that starts to state it may just give the stored value.
@@ -142,8 +142,8 @@ fn is_written_by_controller(object: &Object, field: &Path) -> bool {
 fn details_unless_excepted(
     facts: &Facts,
     unless: Unless,
-    edit: &Edit<'_>,
-    written: [&Json; 2],
+    edit: &LockedEdit<'_>,
+    written: Sides<&Json>,
     new: &Object,
 ) -> LookupResult<Option<Vec<String>>> {
     let mut details = Vec::new();
@@ -158,8 +158,7 @@ fn details_unless_excepted(
             }
         },
         Unless::Dangling => {
-            let [stored, _] = written;
-            let named = Reference::read(stored).map(|named| Query::target(&named, new.namespace()).metadata());
+            let named = Reference::read(written.old).map(|named| Query::target(&named, new.namespace()).metadata());
             if !edit.stored.is_assumed_running && facts.all_of(named)?.iter().all(|found| found.is_terminating()) {
                 return Ok(None);
             }
@@ -179,11 +178,11 @@ fn details_unless_excepted(
     Ok(Some(details))
 }
 
-fn problem(lock: &Lock, edit: &Edit<'_>, [_, written]: [&Json; 2], new: &Object) -> Problem {
+fn problem(lock: &Lock, edit: &LockedEdit<'_>, Sides { new: written, .. }: Sides<&Json>, new: &Object) -> Problem {
     if let Some(describe) = lock.describe {
         return describe(edit, new).into();
     }
-    let Edit { was, now, .. } = edit;
+    let LockedEdit { was, now, .. } = edit;
     match lock.severity {
         Severity::Warning => Problem::Changed { was: was.to_string(), now: now.to_string() },
         // A blanked value is shown as the request has it, such as `""`.

@@ -35,7 +35,7 @@ pub mod version_skew;
 pub mod webhook;
 
 pub use allowed_namespaces::AllowedNamespaces;
-pub use rule::{Enforcer, Hook, Rule, RuleContext, StateCheck};
+pub use rule::{EffectsCheck, Enforcer, Hook, Rule, RuleContext, StateCheck};
 pub use webhook::Webhook;
 
 /// Messages, the webhook configurations and the manual list the rules in this order.

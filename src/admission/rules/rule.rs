@@ -9,6 +9,7 @@ use crate::model::facts::{Facts, LookupResult};
 use crate::model::finding::{Report, Severity};
 use crate::model::kinds::Record;
 use crate::model::object::{Kind, Object};
+use crate::model::plan::Effect;
 use crate::model::policy::{Level, Policy};
 
 /// All that a rule may look at.
@@ -37,6 +38,14 @@ pub type StateCheck = fn(&RuleContext<'_>, &Object, Report<'_>);
 /// Judges the change as a whole.
 pub type ChangeCheck = fn(&RuleContext<'_>, Report<'_>) -> LookupResult;
 
+/// Judges what an update does to running clusters, once no other rule stops it.
+#[derive(Clone, Copy)]
+pub struct EffectsCheck {
+    /// Only the effects that some rule wants are worked out, which saves lookups.
+    pub is_wanted: fn(&Effect) -> bool,
+    pub judge: fn(&RuleContext<'_>, &[Effect], Report<'_>),
+}
+
 pub struct Rule {
     // How it is explained.
     /// The name by which policies, overrides and messages know the rule.
@@ -57,12 +66,11 @@ pub struct Rule {
     pub repair: Option<Repair>,
     pub state: Option<StateCheck>,
     pub change: Option<ChangeCheck>,
+    pub effects: Option<EffectsCheck>,
     /// Whether `/mutate` leaves the refusal to `/validate` when no other rule refuses the request.
     pub left_to_validate: bool,
     /// Whether the fix for each refusal is to set its field back. Flaws that only follow from that field are then dropped.
     pub is_lock: bool,
-    /// Whether the rule is skipped when an earlier one stops the request.
-    pub needs_admission: bool,
     /// Whether `doctor` judges an existing object by the rule, as if it were created today.
     pub audits: fn(&Object) -> bool,
 
@@ -152,9 +160,9 @@ impl Rule {
         repair: None,
         state: None,
         change: None,
+        effects: None,
         left_to_validate: false,
         is_lock: false,
-        needs_admission: false,
         audits: |_| false,
         binds_exempt: |_, _, _| false,
         binds_terminating: false,

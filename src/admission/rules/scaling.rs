@@ -6,6 +6,7 @@
 use serde_json::json;
 
 use crate::model::kinds;
+use crate::model::object::Sides;
 use crate::model::object::marks::{
     AUTOSCALER_MAX_SIZE, AUTOSCALER_MIN_SIZE, CONVERSION_DATA, LAST_APPLIED, REPLICAS_MANAGED_BY,
 };
@@ -13,22 +14,22 @@ use crate::model::object::marks::{
 /// The most keys of a map, and the most pools of a list, that are compared.
 const MOST_COMPARED: usize = 100;
 
-/// Two expressions: for a part of the stored object, and for that part of the requested one.
+/// The expressions for one part of the stored object and of the requested one.
 #[derive(Clone)]
-struct Sides([String; 2]);
+struct Expressions(Sides<String>);
 
-impl Sides {
+impl Expressions {
     fn of(old: &str, new: &str) -> Self {
-        Self([old, new].map(str::to_owned))
+        Self(Sides { old, new }.map(str::to_owned))
     }
 
     fn map(&self, key: &str) -> Self {
-        Self(self.0.each_ref().map(|side| format!("{side}.?{key}.orValue({{}})")))
+        Self(self.0.as_ref().map(|side| format!("{side}.?{key}.orValue({{}})")))
     }
 
     /// Whether two maps are equal outside these keys.
     fn equal_except(&self, keys: &[&str]) -> String {
-        let ([old, new], keys) = (&self.0, json!(keys).to_string().replace('"', "'"));
+        let (Sides { old, new }, keys) = (&self.0, json!(keys).to_string().replace('"', "'"));
         format!(
             "[dyn([{old}, {new}])].all(m, m[0] == m[1] || m.all(side, size(side) <= {MOST_COMPARED} \
              && side.all(k, k in {keys} || m[0][?k] == m[1][?k])))"
@@ -37,13 +38,13 @@ impl Sides {
 
     /// Whether a part of a topology differs at most in these keys, and keeps its count if it had one.
     fn only_scaled(&self, keys: &[&str]) -> String {
-        let [old, new] = &self.0;
+        let Sides { old, new } = &self.0;
         format!("(has({new}.replicas) || !has({old}.replicas)) && {}", self.equal_except(keys))
     }
 
     /// Whether each list has the same pools, and those differ at most in their counts and their autoscaler's sizes.
     fn only_scaled_pools(&self) -> String {
-        let ([old, new], entry) = (&self.0, Self::of("was", "now"));
+        let (Sides { old, new }, entry) = (&self.0, Self::of("was", "now"));
         let metadata = entry.map("metadata");
         let is_scaled = [
             entry.only_scaled(&["replicas", "metadata"]),
@@ -79,15 +80,15 @@ pub fn only_changes_a_topology_or_sizes() -> String {
     only_changes("oldObject.?spec.?topology.hasValue() == object.?spec.?topology.hasValue()")
 }
 
-fn spec() -> Sides {
-    Sides::of("oldObject", "object").map("spec")
+fn spec() -> Expressions {
+    Expressions::of("oldObject", "object").map("spec")
 }
 
 fn only_changes(of_topology: &str) -> String {
     let (cluster, group, node_group) =
         (kinds::CLUSTER.kind, kinds::AWS_MACHINE_POOL.kind, kinds::AWS_MANAGED_MACHINE_POOL.kind);
     // kubectl and the conversion webhook keep copies of the spec in these.
-    let annotations = Sides::of("oldObject.metadata", "object.metadata").map("annotations");
+    let annotations = Expressions::of("oldObject.metadata", "object.metadata").map("annotations");
     let annotations = annotations.equal_except(&[LAST_APPLIED, CONVERSION_DATA]);
     format!(
         "request.operation == 'UPDATE' && request.kind.kind in ['{cluster}', '{group}', '{node_group}'] \

@@ -5,7 +5,7 @@ use crate::model::facts::{Facts, LookupError, LookupResult, Query};
 use crate::model::finding::{Finding, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::version::{self, minors_ahead};
-use crate::model::object::{Json, Kind, Object, Path, path};
+use crate::model::object::{Json, Kind, Object, Path, Sides, path};
 use crate::model::topology::fields::VERSION as TOPOLOGY_VERSION;
 
 pub static RULE: Rule = Rule {
@@ -57,11 +57,11 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let is_set = |field| old.is_none_or(|old| version::differs(old.field(field), new.field(field)));
     let result = match (new.role(), old) {
         (Role::Pool, _) if is_set(POOL_VERSION) => judge_pool(context, new, report),
-        (Role::Cluster, Some(old)) => judge_topology(context, [old, new], report),
+        (Role::Cluster, Some(old)) => judge_topology(context, Sides { old, new }, report),
         (Role::ControlPlane, _) => {
             // EKS's steps are locks of `immutable-field`, and it has no count.
             if new.record().eks_name.is_none() {
-                old.into_iter().for_each(|old| judge_step(VERSION, [old, new], report));
+                old.into_iter().for_each(|old| judge_step(VERSION, Sides { old, new }, report));
                 judge_count(context, new, report);
             }
             if old.is_some() && is_set(VERSION) { judge_pools_of(context, new, report) } else { Ok(()) }
@@ -71,19 +71,19 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     result.or_else(|error| if error == LookupError::Pending { Err(error) } else { Ok(()) })
 }
 
-fn judge_topology(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+fn judge_topology(context: &RuleContext<'_>, Sides { old, new }: Sides<&Object>, report: Report<'_>) -> LookupResult {
     let chains_upgrades = |class: &Object| {
         let plans = [path!(spec.kubernetesVersions), path!(spec.upgrade.external.generateUpgradePlanExtension)];
         plans.iter().any(|plan| !class.field(plan).is_blank())
     };
     let skips = minors_ahead(new.field(TOPOLOGY_VERSION), old.field(TOPOLOGY_VERSION)).is_some_and(|steps| steps > 1);
     if !(skips && context.facts.class_of(new)?.is_some_and(chains_upgrades)) {
-        judge_step(TOPOLOGY_VERSION, [old, new], report);
+        judge_step(TOPOLOGY_VERSION, Sides { old, new }, report);
     }
     Ok(())
 }
 
-fn judge_step(field: &Path, [old, new]: [&Object; 2], report: Report<'_>) {
+fn judge_step(field: &Path, Sides { old, new }: Sides<&Object>, report: Report<'_>) {
     let (was, now) = (old.field(field), new.field(field));
     let (problem, reason, fix) = match minors_ahead(now, was) {
         Some(..0) => ("goes down a minor version", "Kubernetes and etcd do not support a downgrade", "Set it back."),

@@ -41,10 +41,10 @@ pub static WRITES: Webhook = Webhook {
 };
 /// For the updates that [`WRITES`] leaves out, so that an outage never stops a scaling or a pause.
 static SCALING: Webhook = Webhook::fail_open("scaling.capi-guard.dev", &[LIVE, ONLY_SCALING]);
-static CLASSES: Webhook = Webhook::fail_closed("classes.capi-guard.dev", &[LIVE, SPEC_OR_OVERRIDE_CHANGED]);
+static CLASSES: Webhook = Webhook::fail_closed("classes.capi-guard.dev", &[LIVE, SPEC_OR_MARK_CHANGED]);
 /// For pools, kubeadm control planes and bootstrap configs. It fails open, so that an outage never stops a scaling.
 static POOL_WRITES: Webhook =
-    Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_OVERRIDE_CHANGED, KEEPS_REPLICAS]);
+    Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_MARK_CHANGED, KEEPS_REPLICAS]);
 /// For the updates that [`POOL_WRITES`] leaves out. Without the guard's repair they would scale to 1.
 static DROPPED_REPLICAS: Webhook = Webhook {
     mutating_conditions: Some(&[LIVE, DROPS_REPLICAS]),
@@ -148,8 +148,13 @@ fn is_override_changed() -> String {
 
 const OVERRIDE_CHANGED: Condition = Condition("override-changed", is_override_changed);
 
-const SPEC_OR_OVERRIDE_CHANGED: Condition = Condition("spec-or-override-changed", || {
-    format!("request.operation != 'UPDATE' || object.?spec != oldObject.?spec || {}", is_override_changed())
+/// The marks are an override, and a pause that ends.
+const SPEC_OR_MARK_CHANGED: Condition = Condition("spec-or-mark-changed", || {
+    let paused = format!("metadata.?annotations[?'{}'].hasValue()", marks::PAUSED);
+    format!(
+        "request.operation != 'UPDATE' || object.?spec != oldObject.?spec || {} || (oldObject.{paused} && !object.{paused})",
+        is_override_changed()
+    )
 });
 
 const ONLY_SCALING: Condition = Condition("only-scaling", scaling::only_scales_or_pauses);

@@ -8,10 +8,12 @@ mod options;
 mod plan;
 mod policy;
 mod read;
+pub mod render;
 mod report;
 mod secrecy;
 mod spans;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -25,11 +27,11 @@ use crate::model::facts::Fields;
 use crate::model::policy::Level;
 use diagnostic::Diagnostic;
 use judge::delete::Sender;
-use judge::{Checker, apply, delete, dry_run, effects, prune, references, topology};
+use judge::{Checker, apply, delete, dry_run, effects, prune, references, rendered_dry_run, topology};
 use manifest::Manifest;
 pub use options::Options;
 use plan::Plan;
-use report::Report;
+use report::{Format, Report};
 
 pub async fn run(options: Options) -> Result<(String, Exit)> {
     let from_stdin = options.files.iter().chain(&options.against).filter(|path| *path == Path::new("-"));
@@ -73,7 +75,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         policy: &without_notices,
         stage: if options.validating_only { Stage::Validate } else { Stage::Both },
         user: UNKNOWN_USER.to_owned(),
-        snapshot: Snapshot::new(api.as_ref(), only_namespace(manifests.iter().chain(&against)), Fields::Conditions),
+        snapshot: Snapshot::new(api.as_ref(), only_namespace(manifests.iter().chain(&against)), Fields::Managers),
         namesakes: Default::default(),
         diagnostics,
         edits: Vec::new(),
@@ -93,6 +95,9 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         &against
     };
     checker.store(stored);
+    // A later manifest wins.
+    let places =
+        LazyCell::new(|| against.iter().chain(&manifests).map(|manifest| (manifest.object.key(), manifest)).collect());
     let mut safe_commands = Vec::new();
     if options.delete {
         safe_commands = delete::judge(&mut checker, manifests.iter().collect(), Sender::Kubectl).await;
@@ -108,15 +113,19 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         if let Some(api) = api.as_ref().filter(|_| !options.no_dry_run) {
             let refusals = dry_run::refusals(api, &applies, &checker.diagnostics, &progress).await;
             checker.diagnostics.extend(refusals);
+            let writes = effects::writes(&mut checker, &places).await;
+            checker.diagnostics.extend(rendered_dry_run::refusals(api, &writes, &places).await);
         }
     }
 
     let namespace = only_namespace(manifests.iter().chain(&against)).filter(|_| options.live).unwrap_or_default();
-    let plan = if has_plan {
-        effects::plan(&mut checker, &policy, [&against, &manifests], namespace).await
-    } else {
-        Plan::default()
-    };
+    let mut plan = Plan::default();
+    if has_plan && !checker.edits.is_empty() {
+        plan = effects::plan(&mut checker, &policy, &places, namespace).await;
+        if options.output == Format::Json {
+            plan.locate(&places);
+        }
+    }
     let report = Report::new(count, checker.diagnostics, safe_commands, plan)
         .with_removed(removed_count, options.prune)
         .with_input(first_file, notes)

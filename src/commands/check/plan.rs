@@ -1,4 +1,4 @@
-//! The plan in the report. Its JSON form is documented in `docs/plan.md`, and stable.
+//! The plan in the report: each effect, with the places of its causes.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::document::Location;
 use super::manifest::Manifest;
 use crate::commands::terminal::Subject;
-use crate::model::object::{Json, Key, Object, Path};
-use crate::model::plan::{Action, ClusterId, Effect, Target};
+use crate::model::object::{Key, Object, Path};
+use crate::model::plan::{Action, Cause, Effect};
 
 #[derive(Default, Serialize)]
 pub struct Plan {
@@ -22,44 +22,47 @@ pub struct Plan {
 
 #[derive(Serialize)]
 pub struct Entry {
-    pub action: Action,
-    pub cluster: ClusterId,
-    pub target: Target,
-    pub machines: Option<i64>,
-    pub from: Json,
-    pub to: Json,
-    pub causes: Vec<Cause>,
-    pub note: Option<String>,
+    #[serde(flatten)]
+    pub effect: Effect,
+    #[serde(rename = "causes")]
+    places: Vec<Place>,
 }
 
-#[derive(Clone, Serialize)]
-pub struct Cause {
-    pub object: Subject,
-    pub field: Option<Path>,
+#[derive(Serialize)]
+struct Place {
+    object: Subject,
+    field: Option<Path>,
     location: Option<Location>,
 }
 
 impl Plan {
     /// `clusters` are those that exist after the change.
-    pub fn new(mut effects: Vec<Effect>, clusters: &[Arc<Object>], places: &HashMap<Key, &Manifest>) -> Self {
+    pub fn new(mut effects: Vec<Effect>, clusters: &[Arc<Object>]) -> Self {
         effects.sort_by(|a, b| (&a.cluster, a.action, &a.target).cmp(&(&b.cluster, b.action, &b.target)));
         let changed = effects.iter().map(|effect| (&*effect.cluster.namespace, &*effect.cluster.name));
         let all: HashSet<_> =
             clusters.iter().map(|cluster| (cluster.namespace(), cluster.name())).chain(changed).collect();
-        let clusters = all.len();
-        let entry = |Effect { action, cluster, target, machines, from_and_to, causes, note }| {
-            let [from, to] = from_and_to.unwrap_or_default();
-            let causes = causes.into_iter().map(|cause| Cause {
-                location: places.get(&cause.object).map(|manifest| manifest.location(cause.field.as_ref())),
-                object: Subject::from(&cause.object),
-                field: cause.field,
-            });
-            Entry { action, cluster, target, machines, from, to, causes: causes.collect(), note }
+        Self {
+            clusters: all.len(),
+            effects: effects.into_iter().map(|effect| Entry { effect, places: Vec::new() }).collect(),
+        }
+    }
+
+    /// Finds each cause in the files. That is slow, and only the JSON report shows it.
+    pub fn locate(&mut self, manifests: &HashMap<Key, &Manifest>) {
+        let place = |Cause { object, field }: &Cause| Place {
+            location: manifests.get(object).map(|manifest| manifest.location(field.as_ref())),
+            object: Subject::from(object),
+            field: field.clone(),
         };
-        Self { effects: effects.into_iter().map(entry).collect(), clusters }
+        self.effects.iter_mut().for_each(|entry| entry.places = entry.effect.causes.iter().map(place).collect());
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Effect> + Clone {
+        self.effects.iter().map(|entry| &entry.effect)
     }
 
     pub fn has(&self, action: Action) -> bool {
-        self.effects.iter().any(|effect| effect.action == action)
+        self.all().any(|effect| effect.action == action)
     }
 }

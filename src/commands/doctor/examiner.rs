@@ -8,7 +8,7 @@ use super::discovery::{self, Resource};
 use super::grouping::ExaminedCounts;
 use super::selection::Selection;
 use crate::admission::engine::{self, Line, Stage, Verdict};
-use crate::admission::registration::Target;
+use crate::admission::registration::Address;
 use crate::admission::rules::Rule;
 use crate::commands::analysis::{NamesakeIndex, References, USUAL_NAMESPACE};
 use crate::commands::terminal::LOOKUP_TIMEOUT;
@@ -32,7 +32,7 @@ pub struct Examiner<'a> {
     pub namespace: &'a str,
     pub validating_only: bool,
     /// Where the webhook configurations say that the guard is, if it is registered.
-    pub registered: Option<Target>,
+    pub registered: Option<Address>,
     /// Whether the registered hooks have a CA that cert-manager does not inject.
     pub has_own_ca: bool,
     /// What gives another command the same policy, as a shell word. `None` for the built-in policy.
@@ -72,8 +72,8 @@ impl<'a> Examiner<'a> {
     }
 
     /// Where the guard is registered, or else where the manifests would install it.
-    pub fn target(&self) -> Target {
-        let usual = || Target::Service { namespace: USUAL_NAMESPACE.to_owned(), name: "capi-guard".to_owned() };
+    pub fn target(&self) -> Address {
+        let usual = || Address::Service { namespace: USUAL_NAMESPACE.to_owned(), name: "capi-guard".to_owned() };
         self.registered.clone().unwrap_or_else(usual)
     }
 

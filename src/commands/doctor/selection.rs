@@ -61,7 +61,7 @@ impl Selection {
             let mut queries: Vec<_> =
                 object.references().map(|named| Query::target(&named, object.namespace())).collect();
             if object.role() == Role::Cluster {
-                selection.reached.insert((String::new(), Reference::new(kinds::NAMESPACE.kind, object.namespace())));
+                selection.reached.insert(Reference::new(kinds::NAMESPACE.kind, object.namespace()).in_namespace(""));
                 queries.extend(
                     object
                         .class_name()

@@ -149,7 +149,7 @@ impl PendingReview {
             None => (Verdict::default(), Events::default(), Response::admitted(&review.uid)),
             Some(change) => {
                 let context = RuleContext { change, policy: &self.policy, facts: &self.facts };
-                let verdict = engine::judge(context, self.stage);
+                let mut verdict = engine::judge(context, self.stage);
                 if self.facts.has_open() {
                     if !self.body.is_large() {
                         self.worker = render_worker(&review).or(self.worker);
@@ -158,7 +158,12 @@ impl PendingReview {
                 }
                 let response = Response::of_verdict(&review.uid, &change, &verdict).map_err(|_| Rejection::Bug)?;
                 let is_final = self.stage != Stage::Mutate && verdict.blocking().is_none();
-                (verdict, if is_final { Events::of(&change, &self.policy) } else { Events::default() }, response)
+                let effects = std::mem::take(&mut verdict.effects);
+                (
+                    verdict,
+                    if is_final { Events::of(&change, &self.policy, &effects) } else { Events::default() },
+                    response,
+                )
             }
         };
         if let Some(Err(cause)) = &self.lease {

@@ -143,6 +143,13 @@ impl Facts {
         self.get(Query::named(kinds::CLUSTER_CLASS.kind, namespace, name))
     }
 
+    /// The Clusters that use a class, in any namespace.
+    pub fn clusters_of(&self, class: &Object) -> LookupResult<Vec<&Object>> {
+        let mut clusters = self.all_of([Query::new(kinds::CLUSTER.kind, "", Select::Naming(class.reference()))])?;
+        clusters.retain(|cluster| cluster.class_name() == Some((class.namespace(), class.name())));
+        Ok(clusters)
+    }
+
     /// Whether the query failed because the reader may not see its kind.
     pub fn is_forbidden(&self, query: &Query) -> bool {
         matches!(self.answers.get(query), Some(Err(QueryFailure { kind: FailureKind::Forbidden, .. })))

@@ -1,8 +1,8 @@
 //! A question about other objects: which ones, and how much of each.
 
 use crate::model::kinds;
-use crate::model::object::shape::{OBJECT_WITH_CONDITIONS, Shape};
-use crate::model::object::{Kind, Object, Reference, marks};
+use crate::model::object::shape::{OBJECT_WITH_CONDITIONS, OBJECT_WITH_MANAGERS, Shape};
+use crate::model::object::{Key, Kind, Object, Reference, marks};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -40,14 +40,16 @@ pub enum Fields {
     Spec,
     /// Also the conditions, the phase and a Machine's `status.nodeRef`.
     Conditions,
+    /// Also `managedFields`.
+    Managers,
 }
 
 impl Fields {
     pub const fn shape(self) -> Shape {
         match self {
             Self::Metadata | Self::Spec => Shape::Object,
-
             Self::Conditions => OBJECT_WITH_CONDITIONS,
+            Self::Managers => OBJECT_WITH_MANAGERS,
         }
     }
 }
@@ -87,6 +89,10 @@ impl Query {
 
     pub fn target(reference: &Reference, namespace: &str) -> Self {
         Self::named(&reference.kind, namespace, &reference.name)
+    }
+
+    pub fn of(key: &Key) -> Self {
+        Self::named(&key.kind, &key.namespace, &key.name)
     }
 
     pub fn members(kind: &Kind, cluster: &Object) -> Self {

@@ -1,5 +1,7 @@
 use super::record::Converted::{self, Added};
 use super::record::lock::{self, Lock, LockTable, ONCE_SET, PROVISIONED, REMOVAL, SET_AND_PROVISIONED, When, presence};
+use super::record::reaction::Reaction::Update;
+use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, Finalizer, Guarded, IdentityRef, Kept, Record, Role};
 use super::shared::network::{self, NETWORK};
 use super::shared::{endpoint, garbage_collection, load_balancer};
@@ -40,8 +42,17 @@ pub static AWS_CLUSTER: Record = Record {
     ],
     cidr_fields: &[network::CIDR_FIELDS, CIDR_FIELDS],
     value_checks: &[garbage_collection::check_annotations, load_balancer::check_names_differ],
+    reactions: &[
+        network::REACTIONS,
+        endpoint::REACTIONS,
+        load_balancer::REACTIONS,
+        load_balancer::SECONDARY_REACTIONS,
+        REACTIONS,
+    ],
     ..Record::BASE
 };
+
+const REACTIONS: Reactions = &[(Update, spec![s3Bucket]), (Update, &[path!(metadata.annotations[marks::MANAGED_BY])])];
 
 /// Without the block, CAPA treats the cluster as one that has no IPv6.
 const KEPT_IPV6: Kept = Kept {

@@ -1,5 +1,8 @@
 use super::record::Converted::{self, Added};
-use super::record::{DefaultValue, Finalizer, Guarded, Record, Refresh, Role};
+use super::record::reaction::LaunchInput::Placement;
+use super::record::reaction::Reaction::{self, ByValue, Defer, Ignore, Launch, Nothing, Update};
+use super::record::reaction::{Reactions, spec};
+use super::record::{DefaultValue, Finalizer, Group, Guarded, Record, Role};
 use super::shared::{instance_metadata, launch_template};
 use crate::model::finding::{Finding, Report};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
@@ -12,13 +15,40 @@ pub static AWS_MACHINE_POOL: Record = Record {
         name: "awsmachinepool.infrastructure.cluster.x-k8s.io",
         guards: Guarded::Always("the Auto Scaling group and its machines"),
     }),
-    refresh: Some(Refresh { keys: &["awsLaunchTemplate"], is_by_capa: true }),
+    group: Some(Group::AutoScaling),
+    reactions: &[launch_template::REACTIONS, REACTIONS],
     is_guarded: true,
     conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
     value_checks: &[check_sizes],
     ..Record::BASE
 };
+
+const REACTIONS: Reactions = &[
+    (
+        Update,
+        spec![
+            capacityRebalance,
+            lifecycleHooks,
+            maxSize,
+            minSize,
+            mixedInstancesPolicy,
+            refreshPreferences,
+            suspendProcesses
+        ],
+    ),
+    (Launch(Placement), spec![availabilityZones, availabilityZoneSubnetType, subnets]),
+    (Defer("CAPA does not replace machines for new user data"), spec![ignition.storageType, ignition.version]),
+    (Ignore("CAPA does not read it for a pool"), spec![ignition.proxy, ignition.tls]),
+    (
+        // CAPA's webhook fills in a blank one.
+        ByValue(
+            |time| if time.new.is_blank() { Nothing } else { Ignore("CAPA sends it only when it creates the group") },
+        ),
+        spec![defaultCoolDown, defaultInstanceWarmup],
+    ),
+    (Reaction::OVERWRITTEN, spec![providerID]),
+];
 
 const DISTRIBUTION: &Path = path!(spec.mixedInstancesPolicy.instancesDistribution);
 

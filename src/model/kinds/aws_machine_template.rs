@@ -1,6 +1,6 @@
 use super::record::Converted::{self, Added, Dropped};
 use super::record::{DefaultValue, LockedSpec, Record, Role};
-use super::shared::instance_metadata;
+use super::shared::{instance_metadata, template};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Json, Kind, Object, Path, path};
 use crate::model::refusal::Refusal;
@@ -15,6 +15,7 @@ pub static AWS_MACHINE_TEMPLATE: Record = Record {
     locked_spec: Some(LockedSpec { path: MACHINE_SPEC, may_appear }),
     // A template can safely be deleted and created again, and kubectl prints a 422 more clearly.
     refused_update: Refusal::Invalid,
+    reactions: &[template::REACTIONS],
     ..Record::BASE
 };
 

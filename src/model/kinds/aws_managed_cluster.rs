@@ -8,5 +8,6 @@ pub static AWS_MANAGED_CLUSTER: Record = Record {
     role: Role::Infrastructure,
     endpoint: Some(endpoint::BLOCK),
     is_aws_infrastructure: true,
+    reactions: &[endpoint::REACTIONS],
     ..Record::BASE
 };

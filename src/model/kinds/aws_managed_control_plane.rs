@@ -1,14 +1,16 @@
 use super::record::Converted::{self, Added, Moved};
 use super::record::lock::{
-    self, ALWAYS, Edit, Lock, LockTable, ONCE_SET, PROVISIONED, SET_AND_PROVISIONED, Unless, When, presence,
+    self, ALWAYS, Lock, LockTable, LockedEdit, ONCE_SET, PROVISIONED, SET_AND_PROVISIONED, Unless, When, presence,
 };
+use super::record::reaction::Reaction::{self, Addons, ByValue, Ignore, Update, Upgrade};
+use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, EksName, Finalizer, Guarded, IdentityRef, Kept, Network, Record, Role};
 use super::shared::network::{self, NETWORK};
 use super::shared::{eks_addons, eks_ratchets, eks_zones, endpoint, garbage_collection, iam_role};
 use crate::model::finding::Severity::{Firm, Overridable, Warning};
 use crate::model::finding::{Finding, Report};
 use crate::model::object::kind::CONTROL_PLANE_GROUP;
-use crate::model::object::{Json, Kind, Object, Path, cidr, path};
+use crate::model::object::{Json, Kind, Object, Path, cidr, path, version};
 
 pub static AWS_MANAGED_CONTROL_PLANE: Record = Record {
     kind: &Kind::fixed(CONTROL_PLANE_GROUP, "AWSManagedControlPlane", "awsmanagedcontrolplanes"),
@@ -49,10 +51,56 @@ pub static AWS_MANAGED_CONTROL_PLANE: Record = Record {
     cidr_fields: &[network::CIDR_FIELDS, &[SECONDARY_RANGE, path!(spec.endpointAccess.publicCIDRs[])]],
     value_checks: &[garbage_collection::check_annotations, check_endpoint_access],
     new_layout_checks: &[eks_zones::check],
+    reactions: &[network::REACTIONS, endpoint::REACTIONS, REACTIONS],
     ..Record::BASE
 };
 
 const SECONDARY_RANGE: &Path = path!(spec.secondaryCidrBlock);
+
+const REACTIONS: Reactions = &[
+    (
+        ByValue(|versions| match versions.map(version::major_and_minor) {
+            minors if minors.new.is_some() && minors.differ() => Upgrade,
+            _ => Ignore("EKS changes its version only for a new minor version"),
+        }),
+        spec![version],
+    ),
+    (Addons, spec![addons]),
+    (
+        Update,
+        spec![
+            accessConfig.authenticationMode,
+            accessEntries,
+            disableVPCCNI,
+            encryptionConfig,
+            endpointAccess,
+            iamAuthenticatorConfig,
+            kubeProxy,
+            logging,
+            oidcIdentityProviderConfig,
+            roleAdditionalPolicies,
+            secondaryCidrBlock,
+            tokenMethod,
+            upgradePolicy,
+            vpcCni,
+        ],
+    ),
+    (
+        ByValue(|is_on| if is_on.new.is_true() { Update } else { Ignore("CAPA never removes the provider") }),
+        spec![associateOIDCProvider],
+    ),
+    (Reaction::FIXED, spec![eksClusterName, roleName]),
+    (
+        Ignore("CAPA reads it only when it creates the cluster"),
+        spec![
+            accessConfig.bootstrapClusterCreatorAdminPermissions,
+            bootstrapSelfManagedAddons,
+            restrictPrivateSubnets,
+            rolePath,
+            rolePermissionsBoundary,
+        ],
+    ),
+];
 
 const DEFAULTS: &[DefaultValue] = &[
     DefaultValue::new(path!(spec), path!(tokenMethod), r#""iam-authenticator""#),
@@ -143,7 +191,7 @@ const NEVER_APPLIED: &[Lock] = &[
     .fix("To use other subnets, create a new cluster."),
 ];
 
-fn is_moved_to_the_list(edit: &Edit<'_>, requested: &Object) -> bool {
+fn is_moved_to_the_list(edit: &LockedEdit<'_>, requested: &Object) -> bool {
     let listed = requested.field(path!(spec.network.vpc.secondaryCidrBlocks)).items();
     edit.now.is_null() && listed.iter().any(|entry| cidr::are_equal(entry.get("ipv4CidrBlock"), edit.was))
 }

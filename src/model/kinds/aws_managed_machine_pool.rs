@@ -2,7 +2,9 @@ use std::borrow::Cow;
 
 use super::record::Converted::{self, Added, Moved};
 use super::record::lock::{self, ALWAYS, Block, Lock, LockTable, ONCE_SET, When, or_default, presence};
-use super::record::{DefaultValue, EksName, Finalizer, Guarded, Kept, Record, Refresh, Role};
+use super::record::reaction::Reaction::{self, ByObject, ByValue, Ignore, Replace, Update};
+use super::record::reaction::{Reactions, spec};
+use super::record::{DefaultValue, EksName, Finalizer, Group, Guarded, Kept, Record, Role};
 use super::shared::{iam_role, instance_metadata, launch_template, node_group_values};
 use crate::model::finding::Severity::{self, Firm, Overridable, Warning};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
@@ -21,7 +23,8 @@ pub static AWS_MANAGED_MACHINE_POOL: Record = Record {
         LockTable::new(&[Block::optional(path!(spec.remoteAccess))], REMOTE_ACCESS_LOCKS),
         LockTable::new(&[Block::optional(path!(spec.awsLaunchTemplate))], &[fixed(path!(name))]),
     ],
-    refresh: Some(Refresh { keys: &["amiVersion", "awsLaunchTemplate"], is_by_capa: false }),
+    group: Some(Group::NodeGroup),
+    reactions: &[launch_template::REACTIONS, REACTIONS],
     is_guarded: true,
     conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
@@ -29,6 +32,34 @@ pub static AWS_MANAGED_MACHINE_POOL: Record = Record {
     value_checks: &[node_group_values::check_scaling, node_group_values::check_launch_template],
     ..Record::BASE
 };
+
+const REACTIONS: Reactions = &[
+    (ByValue(|release| if release.new.is_blank() { KEPT_BY_EKS } else { Replace }), spec![amiVersion]),
+    (
+        ByObject(|group| if group.new.field(path!(spec.scaling)).is_null() { KEPT_BY_EKS } else { Update }),
+        spec![scaling],
+    ),
+    (Update, spec![labels, nodeRepairConfig, roleAdditionalPolicies, taints, updateConfig]),
+    (Reaction::FIXED, spec![eksNodegroupName, roleName]),
+    (
+        Ignore("CAPA reads it only when it creates the node group"),
+        spec![
+            amiType,
+            availabilityZones,
+            availabilityZoneSubnetType,
+            capacityType,
+            diskSize,
+            instanceType,
+            remoteAccess,
+            rolePath,
+            rolePermissionsBoundary,
+            subnetIDs,
+        ],
+    ),
+    (Ignore("CAPA does not read it for a node group"), spec![lifecycleHooks]),
+];
+
+const KEPT_BY_EKS: Reaction = Ignore("EKS keeps what it has");
 
 const CONVERSION: &[Converted] = &[
     Moved(path!(spec.updateConfig.maxUnavailablePrecentage), path!(spec.updateConfig.maxUnavailablePercentage)),

@@ -1,8 +1,10 @@
 use super::record::lock::{
     self, Lock, LockTable, ONCE_SET, PROVISIONED, REMOVAL, When, kind_group_and_name, or_default,
 };
+use super::record::reaction::Reaction::{self, Ignore, Nothing, Pause, Render, Update};
+use super::record::reaction::{Reactions, spec};
 use super::record::{Finalizer, Guarded, Kept, Record, Role};
-use super::shared::{endpoint, topology_conversion};
+use super::shared::{endpoint, topology_conversion, topology_settings};
 use crate::model::finding::Severity::{self, Firm, Overridable, Warning};
 use crate::model::finding::{Finding, Report};
 use crate::model::object::kind::CAPI_GROUP;
@@ -28,10 +30,44 @@ pub static CLUSTER: Record = Record {
     cidr_fields: &[&[path!(spec.clusterNetwork.pods.cidrBlocks[]), path!(spec.clusterNetwork.services.cidrBlocks[])]],
     value_checks: &[check_name_fits_a_label],
     free_form: &[path!(spec.topology)],
+    reactions: &[endpoint::REACTIONS, REACTIONS, topology_settings::OF_CLUSTER],
     ..Record::BASE
 };
 
 const REFERENCES: &[&Path] = &[path!(spec.infrastructureRef), path!(spec.controlPlaneRef)];
+
+const REACTIONS: Reactions = &[
+    (Pause, spec![paused]),
+    (Update, spec![availabilityGates]),
+    (
+        Ignore("a running cluster keeps the network that it started with"),
+        spec![clusterNetwork.pods, clusterNetwork.serviceDomain, clusterNetwork.services],
+    ),
+    (
+        Reaction::FIXED,
+        spec![
+            clusterNetwork.apiServerPort,
+            controlPlaneRef.kind,
+            controlPlaneRef.name,
+            infrastructureRef.kind,
+            infrastructureRef.name
+        ],
+    ),
+    (Nothing, REFERENCES),
+    (Ignore("Cluster API never reads it"), spec![topology.rolloutAfter]),
+    (
+        Render,
+        spec![
+            topology.class,
+            topology.classNamespace,
+            topology.classRef,
+            topology.variables,
+            topology.version,
+            topology.workers.machineDeployments,
+            topology.workers.machinePools,
+        ],
+    ),
+];
 
 const LOCKS: &[Lock] = &[
     reference_lock(path!(infrastructureRef), REMOVAL, Firm),

@@ -1,4 +1,7 @@
+use super::record::reaction::Reaction::{Nothing, Render, Update};
+use super::record::reaction::{Reactions, spec};
 use super::record::{Record, Role};
+use super::shared::topology_settings;
 use crate::model::object::kind::CAPI_GROUP;
 use crate::model::object::{Kind, path};
 
@@ -22,5 +25,13 @@ pub static CLUSTER_CLASS: Record = Record {
         path!(spec.workers.machinePools[].bootstrap.templateRef),
     ],
     uses_templates: true,
+    reactions: &[REACTIONS, topology_settings::OF_CLASS],
     ..Record::BASE
 };
+
+const REACTIONS: Reactions = &[
+    (Render, spec![infrastructure, patches, variables, workers.machineDeployments, workers.machinePools]),
+    (Update, spec![availabilityGates]),
+    // These shape only what a later edit does.
+    (Nothing, spec![infrastructureNamingStrategy, kubernetesVersions, upgrade]),
+];

@@ -19,6 +19,7 @@ pub mod families;
 mod kubeadm_control_plane;
 mod machine;
 mod machine_deployment;
+mod machine_health_check;
 mod machine_pool;
 mod machine_set;
 mod namespace;
@@ -61,6 +62,7 @@ kinds! {
     machine_pool::MACHINE_POOL,
     machine_set::MACHINE_SET,
     machine::MACHINE,
+    machine_health_check::MACHINE_HEALTH_CHECK,
     aws_machine::AWS_MACHINE,
     aws_machine_pool::AWS_MACHINE_POOL,
     aws_managed_machine_pool::AWS_MANAGED_MACHINE_POOL,

@@ -1,4 +1,5 @@
 use super::record::lock::{self, Lock, LockTable, Unless, When};
+use super::record::reaction::Reaction::Update;
 use super::record::{IdentityRef, Record, Role};
 use crate::model::finding::Severity::Overridable;
 use crate::model::object::account::Account;
@@ -13,6 +14,7 @@ pub static ROLE_IDENTITY: Record = Record {
     role_arn: Some(path!(spec.roleARN)),
     allowed_namespaces: Some(path!(spec.allowedNamespaces)),
     locks: &[LockTable::new(lock::SPEC, &[ACCOUNT_LOCK])],
+    reactions: &[&[(Update, &[path!(spec)])]],
     ..Record::BASE
 };
 

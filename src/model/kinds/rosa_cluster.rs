@@ -8,5 +8,6 @@ pub static ROSA_CLUSTER: Record = Record {
     role: Role::Infrastructure,
     endpoint: Some(endpoint::BLOCK),
     has_unlisted_controllers: true,
+    reactions: &[endpoint::REACTIONS],
     ..Record::BASE
 };

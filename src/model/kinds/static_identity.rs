@@ -1,3 +1,4 @@
+use super::record::reaction::Reaction::Update;
 use super::record::{Record, Role};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Kind, path};
@@ -7,5 +8,6 @@ pub static STATIC_IDENTITY: Record = Record {
     is_cluster_scoped: true,
     role: Role::Identity,
     allowed_namespaces: Some(path!(spec.allowedNamespaces)),
+    reactions: &[&[(Update, &[path!(spec)])]],
     ..Record::BASE
 };

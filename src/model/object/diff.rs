@@ -19,7 +19,18 @@ const MEANINGFUL_WHEN_BLANK: &[&str] = &[
 ];
 
 /// Go maps, in which an entry with an empty value is still an entry.
-const STRING_MAPS: &[&str] = &["additionalTags", "annotations", "labels", "securityGroupOverrides", "tags"];
+const STRING_MAPS: &[&str] = &[
+    "additionalTags",
+    "annotations",
+    "extraArgs",
+    "kubeletExtraArgs",
+    "labels",
+    "matchLabels",
+    "requiredClaims",
+    "securityGroupOverrides",
+    "settings",
+    "tags",
+];
 
 /// Annotations that tools rewrite by themselves; the first two hold whole objects.
 const BOOKKEEPING: &[&str] = &[marks::CONVERSION_DATA, marks::LAST_APPLIED, marks::OVERRIDE];
@@ -72,10 +83,13 @@ fn walk(path: &mut Path, old: &Json, new: &Json, changed: &mut dyn FnMut(&Path, 
     below
 }
 
-fn presence_counts(path: &Path) -> bool {
+/// Whether a blank value at the path differs from an absent one.
+pub fn presence_counts(path: &Path) -> bool {
     let mut upward = path.steps().iter().rev();
     let (last, parent) = (upward.next(), upward.next());
-    matches!(last, Some(Step::Index(_))) || is_one_of(last, MEANINGFUL_WHEN_BLANK) || is_one_of(parent, STRING_MAPS)
+    matches!(last, Some(Step::Index(_) | Step::Keyed { .. }))
+        || is_one_of(last, MEANINGFUL_WHEN_BLANK)
+        || is_one_of(parent, STRING_MAPS)
 }
 
 fn is_one_of(step: Option<&Step>, keys: &[&str]) -> bool {

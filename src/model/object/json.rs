@@ -195,6 +195,19 @@ impl Json {
     }
 }
 
+/// A map. Of two entries with one key, the last wins.
+impl<K: Into<CompactString>> FromIterator<(K, Json)> for Json {
+    fn from_iter<I: IntoIterator<Item = (K, Json)>>(entries: I) -> Self {
+        Self::Map(Map::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+}
+
+impl From<i64> for Json {
+    fn from(number: i64) -> Self {
+        Self::Number(number.into())
+    }
+}
+
 impl From<&str> for Json {
     fn from(text: &str) -> Self {
         Self::Text(text.into())

@@ -16,6 +16,7 @@ pub mod reader;
 mod reference;
 pub mod scan;
 pub mod shape;
+mod sides;
 pub mod subnet;
 pub mod version;
 
@@ -28,6 +29,7 @@ pub(crate) use path::path;
 pub use path::{Path, Step};
 
 pub use reference::{Key, Reference};
+pub use sides::Sides;
 
 use crate::util::text;
 
@@ -126,7 +128,7 @@ impl Object {
     }
 
     pub fn key(&self) -> Key {
-        (self.namespace().to_owned(), self.reference())
+        self.reference().in_namespace(self.namespace())
     }
 
     /// The kind that this CustomResourceDefinition defines.
@@ -151,6 +153,12 @@ impl Object {
     pub fn kubectl(&self, verb: &'static str) -> Command {
         let namespace = self.namespace().to_owned();
         Command::Kubectl { verb, object: self.reference(), namespace, arguments: String::new() }
+    }
+}
+
+impl<'a> Sides<&'a Object> {
+    pub fn field(self, path: &Path) -> Sides<&'a Json> {
+        self.map(|object| object.field(path))
     }
 }
 

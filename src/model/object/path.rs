@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::json::{Json, NULL};
 use crate::util::text;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(Cow<'static, str>),
     Index(usize),
@@ -21,7 +21,7 @@ pub enum Step {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path(pub Cow<'static, [Step]>);
 
 /// A `&'static Path`, as in `path!(spec.subnets[].id)` or `path!(metadata.labels[marks::PAUSED])`.
@@ -94,7 +94,22 @@ impl Path {
 
     /// Whether the field is this one, with an item in place of each `[]`.
     pub fn matches(&self, field: &Self) -> bool {
-        self.0.len() == field.0.len() && self.0.iter().zip(field.steps()).all(|(ours, theirs)| ours.matches(theirs))
+        self.0.len() == field.0.len() && self.covers(field)
+    }
+
+    /// Whether the field is this one or lies inside it, with an item in place of each `[]`.
+    pub fn covers(&self, field: &Self) -> bool {
+        self.0.len() <= field.0.len() && self.0.iter().zip(field.steps()).all(|(ours, theirs)| ours.matches(theirs))
+    }
+
+    /// The part before the first item of a list.
+    pub fn up_to_list(&self) -> Self {
+        self.steps().iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect()
+    }
+
+    /// The last step's key. Empty for an item of a list.
+    pub fn last_key(&self) -> &str {
+        if let Some(Step::Key(key)) = self.steps().last() { key } else { "" }
     }
 
     /// This path after the field `from` has moved to `to`. For an ancestor of `from`, the result is `to` itself. `None`

@@ -11,12 +11,21 @@ pub struct Reference {
     pub name: String,
 }
 
-/// An object's namespace, kind and name.
-pub type Key = (String, Reference);
+/// What tells an object from all others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub namespace: String,
+    pub kind: Kind,
+    pub name: String,
+}
 
 impl Reference {
     pub fn new(kind: &Kind, name: &str) -> Self {
         Self { kind: kind.clone(), name: name.to_owned() }
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Key {
+        Key { namespace: namespace.to_owned(), kind: self.kind, name: self.name }
     }
 }
 

@@ -16,26 +16,25 @@ pub enum Shape {
 pub const SCALAR: Shape = Shape::Only(&[]);
 
 /// [`Shape::Object`], with the parts of `status` that say how far the controllers have come.
-pub const OBJECT_WITH_CONDITIONS: Shape = Shape::Only(&[
-    ("apiVersion", SCALAR),
-    ("kind", SCALAR),
-    ("metadata", Shape::Metadata),
-    ("spec", Shape::Whole),
-    (
-        "status",
-        Shape::Only(&[
-            ("bootstrapReady", SCALAR),
-            ("conditions", Shape::Whole),
-            ("controlPlaneReady", SCALAR),
-            ("deprecated", Shape::Whole),
-            ("infrastructureReady", SCALAR),
-            ("initialization", Shape::Whole),
-            ("nodeRef", Shape::Whole),
-            ("observedGeneration", SCALAR),
-            ("phase", SCALAR),
-            ("v1beta2", Shape::Whole),
-        ]),
-    ),
+pub const OBJECT_WITH_CONDITIONS: Shape = Shape::Only(&with_conditions(Shape::Metadata));
+/// The same, with `managedFields`.
+pub const OBJECT_WITH_MANAGERS: Shape = Shape::Only(&with_conditions(Shape::Whole));
+
+const fn with_conditions(metadata: Shape) -> [(&'static str, Shape); 5] {
+    [("apiVersion", SCALAR), ("kind", SCALAR), ("metadata", metadata), ("spec", Shape::Whole), ("status", STATUS)]
+}
+
+const STATUS: Shape = Shape::Only(&[
+    ("bootstrapReady", SCALAR),
+    ("conditions", Shape::Whole),
+    ("controlPlaneReady", SCALAR),
+    ("deprecated", Shape::Whole),
+    ("infrastructureReady", SCALAR),
+    ("initialization", Shape::Whole),
+    ("nodeRef", Shape::Whole),
+    ("observedGeneration", SCALAR),
+    ("phase", SCALAR),
+    ("v1beta2", Shape::Whole),
 ]);
 
 impl Shape {

@@ -1,30 +1,43 @@
 //! The effects of an edit of a Cluster, or of its class.
 
-use super::edits::{Planner, Sides};
-use super::effect::{Action, Cause, Effect, Target};
-use super::topology;
+use super::effect::{self, Action, Cause, ClusterId, Effect, Target};
+use super::planner::{Edit, Planner};
+use super::rendering::Topology;
+use super::{compare, hold, leaves};
 use crate::model::facts::LookupResult;
-use crate::model::object::{Object, Path, path};
+use crate::model::object::{Object, Path, Sides, path};
 use crate::model::policy::{Policy, Protection};
+use crate::model::topology::fields::TOPOLOGY;
 
-pub fn effects(planner: &Planner<'_>, sides: Sides<'_>) -> LookupResult<Vec<Effect>> {
-    let whole = |action, cluster| Ok(vec![Effect::new(action, Target::Cluster, vec![Cause::whole(cluster)])]);
-    match sides {
-        [None, None] => Ok(Vec::new()),
-        [None, Some(new)] => whole(Action::Create, new),
-        [Some(old), None] => whole(Action::Destroy, old),
-        [Some(old), Some(new)] => {
-            let mut effects = Vec::from_iter(unprotection(planner.policy, [old, new]));
-            effects.extend(topology::effects(planner, [old, new])?);
-            Ok(effects)
-        }
+pub fn effects<'a>(planner: &Planner<'a>, edit: Edit<'a>) -> LookupResult<Vec<Effect>> {
+    let Some(cluster) = edit.old.or(edit.new) else { return Ok(Vec::new()) };
+    let id = ClusterId::of(cluster, planner.policy);
+    let Some(clusters) = edit.both() else {
+        let action = if edit.old.is_some() { Action::Destroy } else { Action::Create };
+        return Ok(id.place(vec![Effect::new(action, &Target::Cluster, [Cause::whole(cluster)])]));
+    };
+    let mut effects = compare::effects_alone(&Target::Cluster, clusters, planner.now);
+    effects.extend(unprotection(planner.policy, clusters).into_iter().chain(hold::pausing(clusters, &Target::Cluster)));
+    if clusters.map(|cluster| cluster.class_name().is_some()).differ() {
+        let why = "the cluster's objects are handed to a class, or taken from one";
+        effects.push(Effect::new(Action::Unknown, &Target::Cluster, [Cause::at(clusters.new, TOPOLOGY)]).because(why));
     }
+    effects.retain(planner.is_wanted);
+
+    // Few patches read a Cluster's labels or annotations.
+    let is_metadata_edit = || !std::ptr::eq(clusters.old, clusters.new) && !clusters.field(path!(spec)).differ();
+    if clusters.each().all(|cluster| cluster.class_name().is_some())
+        && (planner.is_thorough || hold::ends_a_pause(clusters) || !is_metadata_edit())
+    {
+        effects.extend(Topology::new(planner, clusters)?.effects()?);
+    }
+    Ok(id.place(effect::merged(effects)))
 }
 
 /// The effect, if the Cluster was protected and no longer is.
-pub fn unprotection(policy: &Policy, [old, new]: [&Object; 2]) -> Option<Effect> {
-    let reasons = policy.protect.reasons(old);
-    if reasons.is_empty() || policy.protect.covers(new) {
+pub fn unprotection(policy: &Policy, clusters: Sides<&Object>) -> Option<Effect> {
+    let reasons = policy.protect.reasons(clusters.old);
+    if reasons.is_empty() || policy.protect.covers(clusters.new) {
         return None;
     }
     let fields = reasons.into_iter().flat_map(|reason| match reason {
@@ -32,8 +45,14 @@ pub fn unprotection(policy: &Policy, [old, new]: [&Object; 2]) -> Option<Effect>
         Protection::Annotation(key) => vec![Path::annotation(key)],
         Protection::Selector => {
             let keys = policy.protect.selector().into_iter().flat_map(|selector| selector.keys());
-            keys.filter(|key| old.label(key) != new.label(key)).map(|key| path!(metadata.labels).key(key)).collect()
+            keys.map(|key| path!(metadata.labels).key(key)).filter(|label| clusters.field(label).differ()).collect()
         }
     });
-    Some(Effect::new(Action::Unprotect, Target::Cluster, fields.map(|field| Cause::at(new, field)).collect()))
+    let mut effect =
+        Effect { cluster: ClusterId::of(clusters.old, policy), ..Effect::new(Action::Unprotect, &Target::Cluster, []) };
+    for field in fields {
+        leaves::for_each(clusters, &field, &mut |leaf| effect.list(|| leaf.change_of(clusters.new, true)));
+        effect.blame(Cause::at(clusters.new, field));
+    }
+    Some(effect)
 }

@@ -1,11 +1,16 @@
-//! One thing that a change does to one cluster.
+//! One thing that a change does to one cluster. Its JSON form is documented in `docs/plan.md`, and stable.
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::model::object::{Json, Key, Object, Path};
+use crate::model::object::{Json, Key, Object, Path, Sides};
+use crate::model::policy::Policy;
+use crate::model::topology::Revert;
 use crate::util::text;
+
+/// An effect lists this many changes and causes, so that a huge object cannot fill the memory with them.
+const MOST_LISTED: usize = 500;
 
 /// The worst comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, clap::ValueEnum)]
@@ -17,8 +22,10 @@ pub enum Action {
     Unknown,
     Upgrade,
     Scale,
+    Update,
     Defer,
     Create,
+    Ignore,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,22 +53,53 @@ pub struct Cause {
     pub object: Key,
     /// `None` if the whole object comes or goes.
     pub field: Option<Path>,
-    /// A condition on which the edit's effect depends.
-    pub caveat: Option<&'static str>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// A field that changes, in an object that is written or that a class renders.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct FieldChange {
+    pub kind: String,
+    pub field: Path,
+    /// Both are null if they are hidden.
+    #[serde(flatten)]
+    pub values: Sides<Json>,
+    pub hidden: Option<Hidden>,
+    /// Whether the object is the target's own, and not one that it names.
+    #[serde(skip)]
+    pub is_own: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hidden {
+    Sensitive,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Effect {
     pub action: Action,
     pub cluster: ClusterId,
     pub target: Target,
-    /// `None` if the number is not known, or the target has no machines.
+    /// `None` if the number is not known, or the effect is not on machines.
     pub machines: Option<i64>,
     /// The counts of a scaling, or the versions of an upgrade.
-    pub from_and_to: Option<[Json; 2]>,
+    pub from: Json,
+    pub to: Json,
+    /// For a deferred effect, the action that waits.
+    pub waiting: Option<Action>,
+    #[serde(skip)]
     pub causes: Vec<Cause>,
-    /// Why the effect is deferred or unknown, or what it depends on.
-    pub note: Option<String>,
+    pub changes: Vec<FieldChange>,
+    pub omitted_changes: usize,
+    /// Clauses on why the effect is what it is, or what it depends on.
+    #[serde(rename = "note", serialize_with = "joined")]
+    pub notes: Vec<String>,
+}
+
+fn joined<S: Serializer>(notes: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    (!notes.is_empty()).then(|| notes.join("; ")).serialize(serializer)
 }
 
 impl Action {
@@ -73,9 +111,22 @@ impl Action {
             Self::Unknown => "unknown",
             Self::Upgrade => "upgrade",
             Self::Scale => "scale",
+            Self::Update => "update",
             Self::Defer => "defer",
             Self::Create => "create",
+            Self::Ignore => "ignore",
         }
+    }
+}
+
+impl ClusterId {
+    pub(super) fn of(cluster: &Object, policy: &Policy) -> Self {
+        let (namespace, name) = (cluster.namespace().to_owned(), cluster.name().to_owned());
+        Self { namespace, name, protected: policy.protect.covers(cluster), is_found: true }
+    }
+
+    pub(super) fn place(&self, effects: Vec<Effect>) -> Vec<Effect> {
+        effects.into_iter().map(|effect| Effect { cluster: self.clone(), ..effect }).collect()
     }
 }
 
@@ -85,41 +136,100 @@ impl Cause {
     }
 
     pub fn whole(object: &Object) -> Self {
-        Self { object: object.key(), field: None, caveat: None }
+        Self { object: object.key(), field: None }
+    }
+}
+
+impl From<&Revert> for Cause {
+    fn from(revert: &Revert) -> Self {
+        Self { object: revert.object.clone(), field: Some(revert.field.clone()) }
     }
 }
 
 impl Effect {
-    pub(super) fn new(action: Action, target: Target, causes: Vec<Cause>) -> Self {
-        let note = causes.iter().find_map(|cause| cause.caveat).map(str::to_owned);
-        Self { action, cluster: ClusterId::default(), target, machines: None, from_and_to: None, causes, note }
+    pub(super) fn new(action: Action, target: &Target, causes: impl IntoIterator<Item = Cause>) -> Self {
+        Self {
+            action,
+            cluster: ClusterId::default(),
+            target: target.clone(),
+            machines: None,
+            from: Json::Null,
+            to: Json::Null,
+            waiting: None,
+            causes: causes.into_iter().collect(),
+            changes: Vec::new(),
+            omitted_changes: 0,
+            notes: Vec::new(),
+        }
     }
 
-    pub(super) fn of_machines(self, machines: Option<i64>) -> Self {
-        Self { machines, ..self }
+    pub(super) fn because(mut self, note: &str) -> Self {
+        self.note(note);
+        self
     }
 
-    pub(super) fn because(self, note: impl Into<String>) -> Self {
-        Self { note: Some(note.into()), ..self }
+    pub(super) fn note(&mut self, note: &str) {
+        if self.notes.len() < text::FEW && !self.notes.iter().any(|known| known == note) {
+            self.notes.push(note.to_owned());
+        }
     }
 
-    pub(super) fn while_paused(self) -> Self {
-        match self.action {
-            Action::Unprotect | Action::Unknown | Action::Defer => self,
-            held => Self { action: Action::Defer, from_and_to: None, ..self }
-                .because(format!("the Cluster is paused, so the {} waits", noun_for(held))),
+    pub(super) fn blame(&mut self, cause: Cause) {
+        if self.causes.len() < MOST_LISTED && !self.causes.contains(&cause) {
+            self.causes.push(cause);
+        }
+    }
+
+    pub(super) fn list(&mut self, change: impl FnOnce() -> FieldChange) {
+        if self.changes.len() < MOST_LISTED {
+            self.changes.push(change());
+        } else {
+            self.omitted_changes += 1;
+        }
+    }
+
+    /// Takes over the other's causes and changes.
+    pub(super) fn absorb(&mut self, other: Self) {
+        other.causes.into_iter().for_each(|cause| self.blame(cause));
+        self.omitted_changes += other.omitted_changes;
+        for change in other.changes {
+            if !self.changes.contains(&change) {
+                self.list(|| change);
+            }
         }
     }
 }
 
-fn noun_for(action: Action) -> &'static str {
-    match action {
-        Action::Destroy => "deletion",
-        Action::Replace => "replacement",
-        Action::Scale => "scaling",
-        Action::Create => "creation",
-        other => other.name(),
+/// Leaves one effect for each action on a target. A replacement also brings what was deferred or unknown.
+pub(super) fn merged(mut effects: Vec<Effect>) -> Vec<Effect> {
+    effects.sort_by(|a, b| {
+        (&a.target, a.action, a.waiting.is_none(), a.waiting).cmp(&(
+            &b.target,
+            b.action,
+            b.waiting.is_none(),
+            b.waiting,
+        ))
+    });
+    let mut kept: Vec<Effect> = Vec::new();
+    for effect in effects {
+        let is_brought_along = effect.waiting.is_none() && matches!(effect.action, Action::Defer | Action::Unknown);
+        let takes_it = |known: &&mut Effect| match known.action {
+            Action::Destroy => true,
+            Action::Replace if is_brought_along => true,
+            action => action == effect.action,
+        };
+        match kept.iter_mut().rev().take_while(|known| known.target == effect.target).find(takes_it) {
+            Some(known) => {
+                if known.action == effect.action {
+                    effect.notes.iter().for_each(|note| known.note(note));
+                    known.machines = known.machines.max(effect.machines);
+                }
+                known.absorb(effect);
+            }
+            None => kept.push(effect),
+        }
     }
+    kept
 }
 
 /// As a sentence names it.

@@ -1,74 +1,78 @@
 //! What a change will do to running clusters. The webhook, `check` and the log all get their effects from here.
 //!
-//! A change is a set of [`Edits`]. Each edit reaches some Clusters, control planes and pools: its subjects. A subject's
-//! effects follow from comparing it, and what it names, before and after all the edits.
+//! A change is a set of [`Edits`]. Each edit reaches some Clusters, control planes, pools or other parts: its subjects. A
+//! subject's effects follow from comparing it, and what it names, before and after all the edits. For a Cluster with a
+//! class, the rendered objects are compared in just the same way.
 
+mod class;
 mod cluster;
-mod control_plane;
-mod edits;
+mod compare;
 mod effect;
-mod group;
-mod kubeadm;
-mod pool;
-mod rollout;
+mod hold;
+mod launch;
+mod leaves;
+mod other_parts;
+mod parts;
+mod planner;
+mod rendering;
+mod secrets;
+mod stored;
 mod subjects;
-mod template_change;
-mod topology;
+mod waiting;
+mod writes;
+
+use std::collections::HashSet;
 
 pub use cluster::unprotection;
-pub use edits::{Edits, Planner};
-pub use effect::{Action, ClusterId, Effect, Target};
+pub use effect::{Action, Cause, ClusterId, Effect, FieldChange, Hidden, Target};
+pub use planner::{Edit, Edits, Planner};
 pub use subjects::subjects_of;
+pub use writes::{Write, writes_for};
 
-use crate::model::facts::LookupResult;
-use crate::model::kinds::{self, Role};
-use crate::model::object::{Object, Reference};
+use crate::model::change::Change;
+use crate::model::facts::{Facts, LookupError, LookupResult, Query, try_all};
+use crate::model::kinds::Role;
+use crate::model::object::{Object, Sides};
+use crate::model::policy::Policy;
+use crate::model::topology::Renderer;
 
-/// The effects on one subject. Those that `is_wanted` drops cost no lookup of their Cluster.
-pub fn effects_on<'a>(
-    planner: &Planner<'a>,
-    subject: &'a Object,
-    is_wanted: fn(&Effect) -> bool,
-) -> LookupResult<Vec<Effect>> {
-    let sides = planner.sides_of(subject);
-    let Some(object) = sides.into_iter().flatten().next().filter(|object| !object.is_terminating()) else {
-        return Ok(Vec::new());
-    };
-    let mut effects = match object.role() {
-        Role::Cluster => cluster::effects(planner, sides)?,
-        Role::ControlPlane => control_plane::effects(planner, sides),
-        _ => pool::effects(planner, sides)?,
-    };
-    effects.retain(is_wanted);
-    if effects.is_empty() {
-        return Ok(effects);
-    }
-
-    let name = cluster_name_of(planner, object)?;
-    let [old, new] = match object.role() {
-        Role::Cluster => sides,
-        _ => planner.sides(&(object.namespace().to_owned(), Reference::new(kinds::CLUSTER.kind, &name)))?,
-    };
-    let comes_or_goes = old.is_some() != new.is_some() || old.is_some_and(Object::is_terminating);
-    if comes_or_goes && object.role() != Role::Cluster {
+pub fn effects_on<'a>(planner: &Planner<'a>, subject: &'a Object) -> LookupResult<Vec<Effect>> {
+    let edit = planner.edit_of(subject);
+    if edit.old.is_some_and(Object::is_terminating) {
         return Ok(Vec::new());
     }
-    let protected = old.or(new).is_some_and(|cluster| planner.policy.protect.covers(cluster));
-    let cluster =
-        ClusterId { namespace: object.namespace().to_owned(), name, protected, is_found: old.or(new).is_some() };
-    let is_paused = old.is_some() && new.is_some_and(Object::is_paused);
-    let placed =
-        |effect: Effect| Effect { cluster: cluster.clone(), ..if is_paused { effect.while_paused() } else { effect } };
-    Ok(effects.into_iter().map(placed).collect())
+    match subject.role() {
+        Role::Cluster => cluster::effects(planner, edit),
+        Role::Infrastructure | Role::ControlPlane | Role::Pool | Role::PoolInfrastructure => {
+            parts::effects(planner, edit)
+        }
+        _ => other_parts::effects(planner, edit),
+    }
 }
 
-fn cluster_name_of(planner: &Planner<'_>, object: &Object) -> LookupResult<String> {
-    if object.role() == Role::Cluster {
-        return Ok(object.name().to_owned());
+/// The effects of one request. Those that `is_wanted` drops cost no lookup.
+pub fn effects_of_update(
+    objects: Sides<&Object>,
+    change: &Change<'_>,
+    policy: &Policy,
+    facts: &Facts,
+    is_wanted: &dyn Fn(&Effect) -> bool,
+) -> LookupResult<Vec<Effect>> {
+    let mut subjects = subjects_of(facts, objects.map(Some))?;
+    let mut seen = HashSet::new();
+    subjects.retain(|subject| seen.insert(subject.key()));
+    if objects.new.role() == Role::ClusterClass && !subjects.is_empty() {
+        // Asks for every template at once, and renders the fleet only in the last pass over the rules.
+        let templates = objects.each().flat_map(Object::references);
+        let _ = facts.all_of(templates.map(|template| Query::target(&template, objects.new.namespace())));
+        if facts.has_open() {
+            return Err(LookupError::Pending);
+        }
     }
-    let Some(name) = object.cluster_name() else {
-        let cluster = planner.facts.cluster_naming(object)?;
-        return Ok(cluster.unwrap_or(object).name().to_owned());
-    };
-    Ok(name)
+    let (edits, renderer) = (Edits::from_iter([objects.map(Some)]), Renderer::new(facts.deadline()));
+    let planner =
+        Planner { edits: &edits, facts, policy, renderer: &renderer, now: change.time, is_wanted, is_thorough: false };
+    let effects = try_all(subjects.into_iter().map(|subject| effects_on(&planner, subject)))?;
+    // A count of the Clusters that happened to be rendered in time would mislead.
+    Ok(if renderer.is_out_of_time() { Vec::new() } else { effects.into_iter().flatten().collect() })
 }

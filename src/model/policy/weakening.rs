@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Mode, Policy};
+use crate::model::object::Sides;
 
 /// A part of a policy that has become weaker.
 pub struct Weakening {
@@ -15,14 +16,15 @@ pub struct Weakening {
 impl Policy {
     /// `protection` is the id of the rule that enforces `protect`.
     pub fn weakenings_since(&self, old: &Self, protection: &str) -> Vec<Weakening> {
-        let only_warns = |[old, new]: [&Self; 2]| (old.mode, new.mode) == (Mode::Deny, Mode::Warn);
-        let protects_less = |[old, new]: [&Self; 2]| new.level_at_deny(protection) < old.level_at_deny(protection);
-        let whole = [old, self];
+        let only_warns = |Sides { old, new }: Sides<&Self>| (old.mode, new.mode) == (Mode::Deny, Mode::Warn);
+        let protects_less =
+            |Sides { old, new }: Sides<&Self>| new.level_at_deny(protection) < old.level_at_deny(protection);
+        let whole = Sides { old, new: self };
         // A pattern matches itself and every wider pattern, so it can stand for its namespaces.
         let patterns = old.scopes.iter().chain(self.scopes.iter()).flat_map(|scope| &scope.namespaces.0);
         let has_weaker_scope = patterns.collect::<BTreeSet<_>>().into_iter().any(|pattern| {
-            let [old, new] = whole.map(|policy| policy.in_namespace(pattern));
-            let scoped = [&*old, &*new];
+            let scoped = whole.map(|policy| policy.in_namespace(pattern));
+            let scoped = scoped.as_ref().map(|policy| &**policy);
             (only_warns(scoped) && !only_warns(whole)) || (protects_less(scoped) && !protects_less(whole))
         });
         let (before, after) = (&old.protect, &self.protect);

@@ -5,22 +5,22 @@ use std::collections::HashMap;
 use super::unknown;
 use crate::model::kinds::record::{IdentityRef, Network};
 use crate::model::object::subnet::{self, Subnet};
-use crate::model::object::{Json, Map, NULL, Object, Path, Step};
+use crate::model::object::{Json, Map, NULL, Object, Path, Sides, Step};
 
-/// The target after its rendering changes from `old` to `new`. With `null` for `old`, all of `new` is applied.
-pub fn after_apply(target: &Object, old: &Json, new: &Json) -> Object {
-    let [old, new] = unknown::known_parts([old, new]);
-    let json = Apply { target }.merge(&mut Path::default(), [&target.json, &old, &new], true);
-    Object { json, ..target.clone() }
+/// The stored object after its rendering changes. With `null` for the old one, all of the new one is applied.
+pub fn after_apply(object: &Object, renderings: Sides<&Json>) -> Object {
+    let Sides { old, new } = unknown::known_parts(renderings);
+    let json = Apply { object }.merge(&mut Path::default(), [&object.json, &old, &new], true);
+    Object { json, ..object.clone() }
 }
 
 struct Apply<'a> {
-    target: &'a Object,
+    object: &'a Object,
 }
 
 impl Apply<'_> {
     fn network(&self) -> Option<&'static Network> {
-        self.target.record().network
+        self.object.record().network
     }
 
     fn merge(&self, path: &mut Path, [stored, old, new]: [&Json; 3], may_drop: bool) -> Json {
@@ -59,19 +59,19 @@ impl Apply<'_> {
 
     /// Whether server-side apply treats the block as one value, so that a part of it is never dropped alone.
     fn is_atomic(&self, path: &Path) -> bool {
-        let record = self.target.record();
+        let record = self.object.record();
         let identity = record.identity.map(|(IdentityRef::Defaulted(path) | IdentityRef::Optional(path))| path);
         [record.endpoint, identity].contains(&Some(path))
     }
 
     /// Whether CAPA writes the value again, or owns it too.
     fn is_refilled(&self, path: &Path, stored: &Json) -> bool {
-        let is_generated_name = (self.target.record().eks_name)
-            .is_some_and(|name| name.field == path && name.could_be_generated(stored.text(), self.target));
+        let is_generated_name = (self.object.record().eks_name)
+            .is_some_and(|name| name.field == path && name.could_be_generated(stored.text(), self.object));
         is_generated_name
             || self.network().is_some_and(|network| {
                 *path == network.vpc.key("cidrBlock")
-                    || (*path == network.vpc.key("id") && network.is_owned_vpc(self.target))
+                    || (*path == network.vpc.key("id") && network.is_owned_vpc(self.object))
             })
     }
 

@@ -1,28 +1,86 @@
 //! The variables that patches see: the Cluster's with their defaults, and the builtins.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use compact_str::CompactString;
-
+use super::Rendered;
 use super::budget::{Budget, VALUE_BYTES, check_depth};
-use super::fields::{DEFINITIONS, VALUES, VERSION};
-use super::{Inputs, Part, Rendered};
-use crate::model::object::{Json, Map, Object, Path, marks, path};
+use super::fields::{DEFINITIONS, VALUES};
+use super::go_template::Data;
+use super::state::{Part, Source, State};
+use crate::model::object::{Json, Map, Object, Path, Reference, marks, path};
 use crate::util::text::quoted;
 
-/// All variables as one map, with the builtins under `builtin`.
-pub fn of(inputs: Inputs<'_>, budget: &Budget) -> Rendered<Json> {
-    let stated = inputs.cluster.field(VALUES).items().iter().chain(inputs.overrides());
-    let stated: HashMap<_, _> = stated.map(|variable| (variable.get("name").text(), variable.get("value"))).collect();
-    let mut variables = Vec::new();
-    for definition in inputs.class.field(DEFINITIONS).items() {
-        let (name, schema) = (definition.get("name").text(), definition.field(path!(schema.openAPIV3Schema)));
-        if let Some(value) = with_defaults(stated.get(name).copied(), schema, budget, 0)? {
-            variables.push((name.into(), value));
+pub struct Variables {
+    /// One map, with the builtins under `builtin`.
+    pub all: Json,
+    /// The stated ones that only an extension can have defined. Inline patches do not see them.
+    pub undefined: Json,
+    /// The same as `all` for Go templates, which many classes never run.
+    data: OnceCell<Data>,
+}
+
+/// What the builtins say of one part.
+pub struct Builtins<'a> {
+    pub part: Part<'a>,
+    pub name: &'a str,
+    pub version: &'a Json,
+    pub labels: Json,
+    pub annotations: Json,
+    pub stored: Option<&'a Object>,
+}
+
+impl Variables {
+    pub fn of(state: &State<'_>, source: Source<'_>, builtins: Builtins<'_>, budget: &Budget) -> Rendered<Self> {
+        budget.refill();
+        let stated =
+            state.cluster.field(VALUES).items().iter().chain(source.entry.field(path!(variables.overrides)).items());
+        let mut stated: HashMap<_, _> =
+            stated.map(|variable| (variable.get("name").text(), variable.get("value"))).collect();
+        let mut all = Vec::new();
+        for definition in state.class.field(DEFINITIONS).items() {
+            let name = definition.get("name").text();
+            all.extend(value_of(stated.remove(name), definition, budget)?.map(|value| (name, value)));
         }
+        all.push(("builtin", builtins.into_json(&state.cluster, source.entry)));
+        let undefined = stated.into_iter().map(|(name, value)| (name, value.clone())).collect();
+        Ok(Self { all: all.into_iter().collect(), undefined, data: OnceCell::new() })
     }
-    variables.push(("builtin".into(), builtins(inputs)));
-    Ok(Json::Map(Map::new(variables)))
+
+    pub fn data(&self) -> &Data {
+        self.data.get_or_init(|| Data::new(&self.all))
+    }
+
+    /// The value at a path like `net.subnets[0].id`.
+    pub fn at<'a>(&'a self, path: &str) -> Rendered<&'a Json> {
+        let step = |parent: &'a Json, segment: &str| match segment.split_once('[') {
+            None => parent.entry(segment),
+            Some((key, index)) => parent.get(key).items().get(index.strip_suffix(']')?.parse::<usize>().ok()?),
+        };
+        path.split('.').try_fold(&self.all, step).ok_or_else(|| format!("the variable {} has no value", quoted(path)))
+    }
+
+    /// The values that a Go template can read. One that passes on all variables, as `toJson .` does, reads each.
+    pub fn read_by(&self, source: &str) -> Vec<&Json> {
+        let read = |word: &str| {
+            let chain = word.strip_prefix('$').unwrap_or(word);
+            let mut keys = chain.split('.').skip(1);
+            match chain {
+                "" | "." if !word.is_empty() => Some(&self.all),
+                _ if chain.starts_with('.') => {
+                    let variable = self.all.entry(keys.next()?)?;
+                    Some(keys.fold(variable, |parent, key| parent.get(key)))
+                }
+                _ => None,
+            }
+        };
+        source.split(|next: char| !next.is_alphanumeric() && !"._$".contains(next)).filter_map(read).collect()
+    }
+}
+
+/// A variable's value with the defaults of its definition. `None` stands for an absent value.
+pub fn value_of(stated: Option<&Json>, definition: &Json, budget: &Budget) -> Rendered<Option<Json>> {
+    with_defaults(stated, definition.field(path!(schema.openAPIV3Schema)), budget, 0)
 }
 
 /// Applies a schema's defaults as the API server does for a CRD. `None` stands for an absent value.
@@ -51,83 +109,72 @@ fn with_defaults(value: Option<&Json>, schema: &Json, budget: &Budget, depth: us
     }))
 }
 
-fn builtins(Inputs { part, cluster, target, pool, .. }: Inputs<'_>) -> Json {
-    let version = match cluster.field(VERSION).text() {
-        bare if !bare.is_empty() && !bare.starts_with('v') => Json::from(&*format!("v{bare}")),
-        version => version.into(),
-    };
+impl Builtins<'_> {
+    fn into_json(self, cluster: &Object, entry: &Json) -> Json {
+        let name_of = |real: Option<Reference>| Json::from(real.as_ref().map_or(self.name, |real| &real.name));
+        let named = |real| given([("name", name_of(real))]);
+        let machines = named(self.stored.and_then(Object::machines_ref));
+        let (version, replicas) = (("version", self.version.clone()), ("replicas", entry.get("replicas").clone()));
+        let metadata = ("metadata", metadata(self.labels.clone(), self.annotations.clone()));
+        let of_part = match self.part {
+            Part::Infrastructure => ("", Json::Null),
+            Part::ControlPlane => {
+                let template = ("machineTemplate", given([("infrastructureRef", machines)]));
+                (
+                    "controlPlane",
+                    given([version, replicas, metadata, template, ("name", name_of(cluster.control_plane_ref()))]),
+                )
+            }
+            Part::Pool(list, name) => {
+                let of_pool = given([
+                    version,
+                    replicas,
+                    metadata,
+                    ("class", entry.get("class").clone()),
+                    ("topologyName", name.into()),
+                    ("name", name_of(self.stored.map(Object::reference))),
+                    ("bootstrap", given([("configRef", named(self.stored.and_then(Object::bootstrap_ref)))])),
+                    ("infrastructureRef", machines),
+                ]);
+                (list.builtin, of_pool)
+            }
+        };
+        given([("cluster", of_cluster(cluster, self.version)), of_part])
+    }
+}
+
+fn of_cluster(cluster: &Object, version: &Json) -> Json {
     let (class_namespace, class) = cluster.class_name().unwrap_or_default();
     let network = |field: &Path| cluster.field(path!(spec.clusterNetwork)).field(field).clone();
-    let of_cluster = given([
+    let topology = given([
+        ("version", version.clone()),
+        ("class", class.into()),
+        ("classNamespace", class_namespace.into()),
+        ("classRef", given([("name", class.into()), ("namespace", class_namespace.into())])),
+    ]);
+    let network = given([
+        ("serviceDomain", network(path!(serviceDomain))),
+        ("services", network(path!(services.cidrBlocks))),
+        ("pods", network(path!(pods.cidrBlocks))),
+    ]);
+    given([
         ("name", cluster.name().into()),
         ("namespace", cluster.namespace().into()),
         ("uid", cluster.metadata("uid").clone()),
-        ("metadata", metadata(cluster)),
-        (
-            "topology",
-            given([
-                ("version", version.clone()),
-                ("class", class.into()),
-                ("classNamespace", class_namespace.into()),
-                ("classRef", given([("name", class.into()), ("namespace", class_namespace.into())])),
-            ]),
-        ),
-        (
-            "network",
-            given([
-                ("serviceDomain", network(path!(serviceDomain))),
-                ("services", network(path!(services.cidrBlocks))),
-                ("pods", network(path!(pods.cidrBlocks))),
-            ]),
-        ),
-    ]);
-    if let Some(pool) = pool {
-        // Cluster API gives the pool and its templates random names, which no edit changes by itself.
-        let name = Json::from(&*format!("{}-{}", cluster.name(), pool.name()));
-        let named = given([("name", name.clone())]);
-        let of_pool = given([
-            ("version", version),
-            ("class", pool.entry.get("class").clone()),
-            ("topologyName", pool.name().into()),
-            ("replicas", pool.entry.get("replicas").clone()),
-            ("metadata", pool.entry.get("metadata").clone()),
-            ("bootstrap", given([("configRef", named.clone())])),
-            ("infrastructureRef", named),
-            ("name", name),
-        ]);
-        return given([("cluster", of_cluster), (pool.list.builtin, of_pool)]);
-    }
-    let of_control_plane = (part == Part::ControlPlane).then(|| {
-        given([
-            ("version", version),
-            ("replicas", cluster.field(path!(spec.topology.controlPlane.replicas)).clone()),
-            ("name", target.map_or(cluster.name(), Object::name).into()),
-            ("machineTemplate", given([("infrastructureRef", given([("name", cluster.name().into())]))])),
-            ("metadata", target.map(metadata).unwrap_or_default()),
-        ])
-    });
-    given([("cluster", of_cluster), ("controlPlane", of_control_plane.unwrap_or_default())])
+        ("metadata", metadata(cluster.metadata("labels").clone(), cluster.metadata("annotations").clone())),
+        ("topology", topology),
+        ("network", network),
+    ])
 }
 
-fn metadata(object: &Object) -> Json {
-    let mut annotations = object.metadata("annotations").clone();
+fn metadata(labels: Json, mut annotations: Json) -> Json {
     // Cluster API leaves out the two annotations that hold whole objects.
     annotations.remove(marks::LAST_APPLIED);
     annotations.remove(marks::CONVERSION_DATA);
-    given([("labels", object.metadata("labels").clone()), ("annotations", annotations)])
+    given([("labels", labels), ("annotations", annotations)])
 }
 
 /// A map without its empty entries. A count of 0 is not empty.
 fn given<const N: usize>(entries: [(&str, Json); N]) -> Json {
-    let entries = entries.into_iter().filter(|(_, value)| !value.is_blank() || matches!(value, Json::Number(_)));
-    Json::Map(Map::new(entries.map(|(key, value)| (CompactString::from(key), value)).collect()))
-}
-
-/// The value at a path like `net.subnets[0].id`.
-pub fn value_at<'a>(variables: &'a Json, path: &str) -> Rendered<&'a Json> {
-    let step = |parent: &'a Json, segment: &str| match segment.split_once('[') {
-        None => parent.entry(segment),
-        Some((key, index)) => parent.get(key).items().get(index.strip_suffix(']')?.parse::<usize>().ok()?),
-    };
-    path.split('.').try_fold(variables, step).ok_or_else(|| format!("the variable {} has no value", quoted(path)))
+    entries.into_iter().filter(|(_, value)| !value.is_blank() || matches!(value, Json::Number(_))).collect()
 }

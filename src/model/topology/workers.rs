@@ -2,17 +2,20 @@
 
 use crate::model::kinds;
 use crate::model::object::autoscaler::Autoscaler;
-use crate::model::object::{Json, Map, NULL, Object, Path, path};
+use crate::model::object::{Json, Kind, NULL, Object, Path, marks, path};
 
 /// One of the two lists under `workers`.
+#[derive(PartialEq)]
 pub struct Workers {
     pub in_cluster: &'static Path,
     pub in_class: &'static Path,
     /// The key under `builtin`.
     pub builtin: &'static str,
     /// The key in a patch's `matchResources`.
-    selector: &'static str,
-    pub are_machine_pools: bool,
+    pub(super) selector: &'static str,
+    pub kind: &'static Kind,
+    /// The label that has the name of a pool's entry.
+    pub label: &'static str,
 }
 
 /// An entry of a Cluster's workers.
@@ -29,14 +32,16 @@ impl Workers {
             in_class: path!(spec.workers.machineDeployments),
             builtin: "machineDeployment",
             selector: "machineDeploymentClass",
-            are_machine_pools: false,
+            kind: kinds::MACHINE_DEPLOYMENT.kind,
+            label: marks::TOPOLOGY_DEPLOYMENT,
         },
         Self {
             in_cluster: path!(spec.topology.workers.machinePools),
             in_class: path!(spec.workers.machinePools),
             builtin: "machinePool",
             selector: "machinePoolClass",
-            are_machine_pools: true,
+            kind: kinds::MACHINE_POOL.kind,
+            label: marks::TOPOLOGY_POOL,
         },
     ];
 
@@ -54,34 +59,25 @@ impl<'a> Pool<'a> {
         self.list.in_cluster.named(self.name())
     }
 
-    /// The position and the content of the class's definition for this pool. With none, the position is past the end.
-    pub fn definition<'c>(&self, class: &'c Object) -> (usize, &'c Json) {
-        let mut definitions = class.field(self.list.in_class).items().iter().enumerate();
-        definitions
-            .find(|(_, definition)| definition.get("class") == self.entry.get("class"))
-            .unwrap_or((usize::MAX, &NULL))
+    /// The class's definition for this pool. Null if it has none.
+    pub fn definition<'c>(&self, class: &'c Object) -> &'c Json {
+        let mut definitions = class.field(self.list.in_class).items().iter();
+        definitions.find(|definition| definition.get("class") == self.entry.get("class")).unwrap_or(&NULL)
     }
 
     /// The annotations that the pool gets: its worker class's, and over those the entry's own.
     pub fn annotations(&self, class: Option<&Object>) -> Json {
-        let definition = class.map_or(&NULL, |class| self.definition(class).1);
-        // v1beta1 has a worker class's metadata under `template`.
-        let layers = [definition.get("template"), definition, self.entry];
-        Json::Map(Map::new(layers.map(|layer| layer.field(path!(metadata.annotations)).entries()).concat()))
+        merged_metadata(self.entry, class.map_or(&NULL, |class| self.definition(class)), "annotations")
     }
 
     pub fn autoscaler(&self, class: Option<&Object>) -> Autoscaler {
-        let made = if self.list.are_machine_pools { &kinds::MACHINE_POOL } else { &kinds::MACHINE_DEPLOYMENT };
-        Autoscaler::read(&self.annotations(class), made.autoscaling)
+        Autoscaler::read(&self.annotations(class), self.list.kind.record().autoscaling)
     }
+}
 
-    /// A name in a selector can have a `*` at either end.
-    pub(super) fn is_selected_in(&self, resources: &Json) -> bool {
-        let class = self.entry.get("class").text();
-        resources.get(self.list.selector).get("names").items().iter().map(Json::text).any(|name| {
-            name == class
-                || name.strip_prefix('*').is_some_and(|end| class.ends_with(end))
-                || name.strip_suffix('*').is_some_and(|start| class.starts_with(start))
-        })
-    }
+/// The labels or annotations of a part's definition in the class, and over those its own.
+pub(super) fn merged_metadata(entry: &Json, definition: &Json, key: &str) -> Json {
+    // v1beta1 has a worker class's metadata under `template`.
+    let layers = [definition.get("template"), definition, entry];
+    layers.into_iter().flat_map(|layer| layer.get("metadata").get(key).entries()).cloned().collect()
 }

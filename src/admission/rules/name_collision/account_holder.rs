@@ -34,12 +34,10 @@ impl<'a> AccountHolder<'a> {
         {
             return Ok(Self::Known(Cow::Borrowed(stored)));
         }
-        if cluster.class_name().is_none() {
-            return Ok(Self::Unknown);
-        }
-        Ok(match topology_lock::would_create(facts, cluster)? {
-            Ok(Some(new)) if new.has_known_account => Self::Known(Cow::Owned(new.target)),
-            Ok(None) if !is_on_aws(cluster) => Self::NotOnAws,
+        let Some(class) = facts.class_of(cluster)? else { return Ok(Self::Unknown) };
+        Ok(match topology_lock::would_create(facts, cluster, class)? {
+            Some(new) if new.has_known_account => Self::Known(Cow::Owned(new.holder)),
+            None if !is_on_aws(cluster) => Self::NotOnAws,
             _ => Self::Unknown,
         })
     }

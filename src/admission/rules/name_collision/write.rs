@@ -8,21 +8,21 @@ use crate::admission::rules::{RuleContext, identities, topology_lock};
 use crate::model::facts::{LookupError, LookupResult, try_all};
 use crate::model::finding::{Finding, Fix, Problem, Report, Severity};
 use crate::model::kinds::Role;
-use crate::model::object::{Object, Path, Reference, marks, path};
+use crate::model::object::{Object, Path, Reference, Sides, marks, path};
 use crate::model::topology::Part;
 use crate::model::topology::fields::TOPOLOGY;
 
 pub fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let (old, new) = (context.change.stored(), context.change.object());
-    let result = match (new.role(), old) {
-        (Role::Cluster, None) => judge_new_cluster(context, new, report),
-        (_, Some(_)) if context.facts.has_no_cluster() => Ok(()),
-        (Role::Cluster, Some(old)) => {
-            judge_unpausing(context, [old, new], report).and(judge_edited_cluster(context, [old, new], report))
-        }
-        (Role::Identity, Some(old)) => judge_role(context, [old, new], report),
-        _ => judge_holder(context, old, new, report),
-    };
+    let result =
+        match (new.role(), old) {
+            (Role::Cluster, None) => judge_new_cluster(context, new, report),
+            (_, Some(_)) if context.facts.has_no_cluster() => Ok(()),
+            (Role::Cluster, Some(old)) => judge_unpausing(context, Sides { old, new }, report)
+                .and(judge_edited_cluster(context, Sides { old, new }, report)),
+            (Role::Identity, Some(old)) => judge_role(context, Sides { old, new }, report),
+            _ => judge_holder(context, old, new, report),
+        };
     match result {
         // Such a guard is only being tried out, and could otherwise admit no Cluster at all.
         Err(LookupError::Failed(cause)) if context.facts.has_no_cluster() => {
@@ -60,18 +60,22 @@ fn place_cluster(
     account_holder::reference_of(cluster).map_or(Ok(()), |holder| claim_pair(context, &holder))
 }
 
-fn judge_edited_cluster(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+fn judge_edited_cluster(
+    context: &RuleContext<'_>,
+    Sides { old, new }: Sides<&Object>,
+    report: Report<'_>,
+) -> LookupResult {
     let reference = account_holder::reference_of(new);
     if let Some(holder) = reference.as_ref().filter(|_| reference != account_holder::reference_of(old)) {
         let before = AccountHolder::of(context.facts, old)?;
-        return place_cluster(context, new, before.known(), Part::of_target(holder).field_in_cluster(), report);
+        return place_cluster(context, new, before.known(), &Part::of_holder(holder).field_in_cluster(), report);
     }
-    if !topology_lock::may_reach_the_target([old, new]) {
+    if !topology_lock::may_reach_the_target(Sides { old, new }) {
         return Ok(());
     }
     let before = AccountHolder::of(context.facts, old)?;
     let after = match reference {
-        Some(_) => topology_lock::would_update(context, [old, new])?,
+        Some(_) => topology_lock::would_update(context, Sides { old, new })?,
         None => AccountHolder::of(context.facts, new)?.known().cloned(),
     };
     match after.filter(|after| before.known().is_none_or(|before| moved_field(before, after).is_some())) {
@@ -85,7 +89,7 @@ fn judge_edited_cluster(context: &RuleContext<'_>, [old, new]: [&Object; 2], rep
 }
 
 /// A paused copy is let in, so this is the step that makes it a twin.
-fn judge_unpausing(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+fn judge_unpausing(context: &RuleContext<'_>, Sides { old, new }: Sides<&Object>, report: Report<'_>) -> LookupResult {
     if !old.is_paused() || new.is_paused() {
         return Ok(());
     }
@@ -120,7 +124,7 @@ fn judge_holder(context: &RuleContext<'_>, old: Option<&Object>, new: &Object, r
     claim_pair(context, &new.reference())
 }
 
-fn judge_role(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> LookupResult {
+fn judge_role(context: &RuleContext<'_>, Sides { old, new }: Sides<&Object>, report: Report<'_>) -> LookupResult {
     let Some(field) = new.record().role_arn.filter(|_| old.account() != new.account()) else { return Ok(()) };
     let mut holders = identities::direct_users(context.facts, new)?;
     holders.retain(|holder| holder.record().network.is_some() && !holder.is_terminating());

@@ -1,13 +1,11 @@
-mod edits;
-mod new_target;
+mod new_holder;
 mod of_class;
 mod of_cluster;
 mod prediction;
-mod state;
 mod unpredicted;
 mod wording;
 
-pub use new_target::{NewTarget, would_create};
+pub use new_holder::{NewHolder, would_create};
 pub use of_cluster::{may_reach_the_target, would_update};
 pub use prediction::{pending_violations, target_of};
 
@@ -16,6 +14,7 @@ use crate::model::change::Action;
 use crate::model::facts::LookupResult;
 use crate::model::finding::Report;
 use crate::model::kinds::{self, Role, kinds_where};
+use crate::model::object::Sides;
 
 pub static RULE: Rule = Rule {
     id: "topology-lock",
@@ -53,8 +52,10 @@ cannot run a patch's template, only the path that it writes is not checked. `doc
 
 fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let predicted = match context.change.action {
-        Action::Update { old, new } if new.role() == Role::ClusterClass => of_class::judge(context, [old, new], report),
-        Action::Update { old, new } => of_cluster::judge(context, [old, new], report),
+        Action::Update { old, new } if new.role() == Role::ClusterClass => {
+            of_class::judge(context, Sides { old, new }, report)
+        }
+        Action::Update { old, new } => of_cluster::judge(context, Sides { old, new }, report),
         _ => Ok(()),
     };
     predicted.or_else(|why| why.report(context.facts, report))

@@ -1,19 +1,16 @@
 //! An edit of a ClusterClass, against every Cluster that uses it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::edits::{self, Edit};
 use super::prediction::{self, Prediction};
-use super::state::State;
 use super::unpredicted::{Predicted, Unpredicted};
 use super::wording;
 use crate::admission::rules::RuleContext;
-use crate::model::facts::{Facts, LookupError, LookupResult, Query, Select, try_all};
+use crate::model::facts::{Facts, LookupError, LookupResult, Query, try_all};
 use crate::model::finding::{Finding, Report, Severity};
-use crate::model::kinds;
-use crate::model::object::Object;
-use crate::model::topology::Renderer;
-use crate::model::topology::fields::PATCHES;
+use crate::model::object::{Json, Object, Path, Sides};
+use crate::model::topology::fields::{DEFINITIONS, PATCHES};
+use crate::model::topology::{Part, Renderer, State};
 
 /// Blaming an edit costs a rendering, so only this many Clusters of a violation are searched for its causes.
 const SEARCHED_CLUSTERS: usize = 5;
@@ -27,41 +24,46 @@ struct Violation<'a> {
     ordinal: usize,
     target: &'a Object,
     clusters: Vec<&'a Object>,
-    /// Positions in the list of edits.
-    causes: BTreeSet<usize>,
+    causes: Vec<Path>,
 }
 
-pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> Predicted {
-    let edits = edits::of_class([old, new]);
-    if edits.is_empty() && old.field(PATCHES).items() == new.field(PATCHES).items() {
+pub fn judge(context: &RuleContext<'_>, classes: Sides<&Object>, report: Report<'_>) -> Predicted {
+    let templates = |class| {
+        [Part::Infrastructure, Part::ControlPlane].map(|part| State::new(class, Some(class)).own_template(part))
+    };
+    if !classes.map(templates).differ()
+        && [PATCHES, DEFINITIONS].iter().all(|list| !classes.field(list).map(Json::items).differ())
+    {
         return Ok(());
     }
-    let mut clusters = context.facts.all_of([Query::new(kinds::CLUSTER.kind, "", Select::Naming(new.reference()))])?;
-    clusters.retain(|cluster| cluster.class_name() == Some((new.namespace(), new.name())));
+    let mut clusters = context.facts.clusters_of(classes.new)?;
     clusters.sort_by_cached_key(|cluster| cluster.full_name());
-    let targets: HashSet<_> =
-        clusters.iter().filter_map(|cluster| Some(prediction::target_of(cluster)?.kind)).collect();
-    for kind in &targets {
+    let states = |cluster, target: &_| {
+        classes.map(|class| prediction::state_of(context.facts, cluster, class, target)).transpose()
+    };
+    let by_kind: HashMap<_, _> =
+        clusters.iter().filter_map(|cluster| Some((prediction::target_of(cluster)?.kind, *cluster))).collect();
+    for (kind, cluster) in by_kind {
         // This only starts the lookups. A failure is reported later, for a Cluster whose target exists.
-        let _ = prediction::ask_for_templates(context.facts, [old, new], kind);
+        let _ = states(cluster, &kind);
     }
 
     let renderer = Renderer::new(context.facts.deadline());
     let (mut violations, mut unrenderable, mut failed, mut is_pending) = (Vec::new(), Vec::new(), Vec::new(), false);
     for (cluster, target) in with_targets(context.facts, &clusters)? {
-        let [before, after] = [old, new].map(|class| State { cluster, class });
-        match Prediction::new(context, &renderer, target, Some(before), after) {
-            Ok(prediction) => {
-                add(&mut violations, &prediction, cluster, target, &edits);
-                unrenderable.extend(prediction.unjudged.map(|cause| (cluster, cause)));
-            }
+        let predicted = states(cluster, &target.kind).and_then(|states| {
+            let prediction = Prediction::new(context, &renderer, target, states.as_ref().map(Some))?;
+            add(&mut violations, &prediction, cluster, target, states.as_ref());
+            prediction.unjudged.map_or(Ok(()), |cause| Err(Unpredicted::Unrenderable(cause)))
+        });
+        match predicted {
+            Ok(()) => {}
             Err(Unpredicted::Unrenderable(cause)) => unrenderable.push((cluster, cause)),
             Err(Unpredicted::Lookup(LookupError::Failed(cause))) => failed.push((cluster, cause)),
             Err(Unpredicted::Lookup(LookupError::Pending)) => is_pending = true,
         }
     }
     for Violation { finding, target, clusters, causes, .. } in violations {
-        let causes: Vec<_> = causes.into_iter().filter_map(|position| Some(&edits.get(position)?.path)).collect();
         let affected_clusters = clusters.iter().map(|cluster| cluster.full_name()).collect();
         report(Finding { affected_clusters, ..wording::finding(&finding, target, &causes, PATCHES) });
     }
@@ -100,7 +102,7 @@ fn add<'a>(
     prediction: &Prediction<'_>,
     cluster: &'a Object,
     target: &'a Object,
-    edits: &[Edit<'_>],
+    states: Sides<&State<'_>>,
 ) {
     let mut blames = None;
     for (index, finding) in prediction.violations.iter().enumerate() {
@@ -109,7 +111,7 @@ fn add<'a>(
         let ordinal = prediction.violations.iter().take(index).filter(|earlier| is_like(earlier)).count();
         let is_same = |known: &Violation<'_>| is_like(&known.finding) && known.ordinal == ordinal;
         if !violations.iter().any(is_same) {
-            let (clusters, causes) = (Vec::new(), BTreeSet::new());
+            let (clusters, causes) = (Vec::new(), Vec::new());
             violations.push(Violation { finding: finding.clone(), ordinal, target, clusters, causes });
         }
         let Some(violation) = violations.iter_mut().find(|known| is_same(known)) else { continue };
@@ -117,10 +119,11 @@ fn add<'a>(
             violation.clusters.push(cluster);
         }
         if violation.clusters.len() <= SEARCHED_CLUSTERS {
-            let blames =
-                blames.get_or_insert_with(|| edits.iter().map(|edit| prediction.blames(edit)).collect::<Vec<_>>());
-            let is_cause = |edit: &usize| blames.get(*edit).and_then(|blamed| blamed.get(index)) == Some(&true);
-            violation.causes.extend((0..edits.len()).filter(is_cause));
+            for cause in blames.get_or_insert_with(|| prediction.causes(states)).get(index).into_iter().flatten() {
+                if !violation.causes.contains(cause) {
+                    violation.causes.push(cause.clone());
+                }
+            }
         }
     }
 }

@@ -1,23 +1,22 @@
 //! An edit of a Cluster's topology.
 
 use super::prediction::{self, Prediction};
-use super::state::State;
 use super::unpredicted::{Predicted, Unpredicted};
-use super::{edits, wording};
+use super::wording;
 use crate::admission::rules::RuleContext;
 use crate::model::facts::LookupResult;
 use crate::model::finding::Report;
-use crate::model::object::{Json, Object, path};
-use crate::model::topology::Renderer;
+use crate::model::object::{Json, Object, Sides, path};
 use crate::model::topology::fields::{OVERRIDES, TOPOLOGY, VALUES};
+use crate::model::topology::{Renderer, State};
 
-pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> Predicted {
-    if !may_reach_the_target([old, new]) {
+pub fn judge(context: &RuleContext<'_>, clusters: Sides<&Object>, report: Report<'_>) -> Predicted {
+    if !may_reach_the_target(clusters) {
         return Ok(());
     }
-    let is_upgrade = old.class_name() == new.class_name()
-        && [VALUES, OVERRIDES].iter().all(|list| old.field(list).items() == new.field(list).items());
-    match report_violations(context, [old, new], report) {
+    let is_upgrade = !clusters.map(Object::class_name).differ()
+        && [VALUES, OVERRIDES].iter().all(|list| !clusters.field(list).map(Json::items).differ());
+    match report_violations(context, clusters, report) {
         // Stay silent here, or every upgrade of a Cluster whose class has an external patch would draw a warning.
         Err(Unpredicted::Unrenderable(_)) if is_upgrade => Ok(()),
         Err(_) if is_upgrade && context.facts.has_no_cluster() => Ok(()),
@@ -26,7 +25,7 @@ pub fn judge(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report
 }
 
 /// The Cluster's stored target as the topology controller would leave it, if the class can be rendered.
-pub fn would_update(context: &RuleContext<'_>, clusters: [&Object; 2]) -> LookupResult<Option<Object>> {
+pub fn would_update(context: &RuleContext<'_>, clusters: Sides<&Object>) -> LookupResult<Option<Object>> {
     let renderer = Renderer::new(context.facts.deadline());
     match predict(context, &renderer, clusters) {
         Ok(predicted) => Ok(predicted.map(|(prediction, _)| prediction.result)),
@@ -36,8 +35,8 @@ pub fn would_update(context: &RuleContext<'_>, clusters: [&Object; 2]) -> Lookup
 }
 
 /// No patch for the target can read the workers or a count of machines, so scaling never waits for a lookup.
-pub fn may_reach_the_target(clusters: [&Object; 2]) -> bool {
-    let [before, after] = clusters.map(|cluster| cluster.field(TOPOLOGY));
+pub fn may_reach_the_target(clusters: Sides<&Object>) -> bool {
+    let topologies = clusters.field(TOPOLOGY);
     let without_machines = |topology: &Json| {
         let mut rest = topology.clone();
         rest.remove("workers");
@@ -47,40 +46,29 @@ pub fn may_reach_the_target(clusters: [&Object; 2]) -> bool {
         }
         rest
     };
-    !before.is_blank() && !after.is_blank() && before != after && without_machines(before) != without_machines(after)
+    !topologies.each().any(Json::is_blank) && topologies.differ() && topologies.map(without_machines).differ()
 }
 
-/// The prediction, and the class before the request. `None` if the Cluster has no live target.
+/// `None` if the Cluster has no live target.
 fn predict<'a>(
-    context: &'a RuleContext<'a>,
+    context: &RuleContext<'a>,
     renderer: &'a Renderer,
-    [old, new]: [&'a Object; 2],
-) -> Predicted<Option<(Prediction<'a>, &'a Object)>> {
-    let Some(target) = prediction::target_of(old) else { return Ok(None) };
+    clusters: Sides<&Object>,
+) -> Predicted<Option<(Prediction<'a>, Sides<State<'a>>)>> {
+    let Some(target) = prediction::target_of(clusters.old) else { return Ok(None) };
     // The classes are queried before the `?` on the target, so that all three are fetched in one round.
-    let [old_class, new_class] = [old, new].map(|cluster| prediction::class_of(context.facts, cluster));
-    let Some(target) = prediction::live_target(context.facts, old, &target)? else { return Ok(None) };
-    let (before, after) = (State { cluster: old, class: old_class? }, State { cluster: new, class: new_class? });
-    prediction::ask_for_templates(context.facts, [before.class, after.class], &target.kind)?;
-    Ok(Some((Prediction::new(context, renderer, target, Some(before), after)?, before.class)))
+    let classes = clusters.map(|cluster| prediction::class_of(context.facts, cluster));
+    let Some(target) = prediction::live_target(context.facts, clusters.old, &target)? else { return Ok(None) };
+    let state = |(cluster, class)| prediction::state_of(context.facts, cluster, class, &target.kind);
+    let states = clusters.zip(classes.transpose()?).map(state).transpose()?;
+    Ok(Some((Prediction::new(context, renderer, target, states.as_ref().map(Some))?, states)))
 }
 
-fn report_violations(context: &RuleContext<'_>, [old, new]: [&Object; 2], report: Report<'_>) -> Predicted {
+fn report_violations(context: &RuleContext<'_>, clusters: Sides<&Object>, report: Report<'_>) -> Predicted {
     let renderer = Renderer::new(context.facts.deadline());
-    let Some((prediction, old_class)) = predict(context, &renderer, [old, new])? else { return Ok(()) };
-    let unjudged = prediction.unjudged.clone().map_or(Ok(()), |cause| Err(Unpredicted::Unrenderable(cause)));
-    if prediction.violations.is_empty() {
-        return unjudged;
-    }
-    let edits = edits::of_cluster([old, new], old_class);
-    let mut causes = vec![Vec::new(); prediction.violations.len()];
-    for edit in edits.iter().take_while(|_| !renderer.is_out_of_time()) {
-        for (causes, _) in causes.iter_mut().zip(prediction.blames(edit)).filter(|(_, is_to_blame)| *is_to_blame) {
-            causes.push(&edit.path);
-        }
-    }
-    for (violation, causes) in prediction.violations.iter().zip(causes) {
+    let Some((prediction, states)) = predict(context, &renderer, clusters)? else { return Ok(()) };
+    for (violation, causes) in prediction.violations.iter().zip(prediction.causes(states.as_ref())) {
         report(wording::finding(violation, prediction.target, &causes, TOPOLOGY));
     }
-    unjudged
+    prediction.unjudged.map_or(Ok(()), |cause| Err(Unpredicted::Unrenderable(cause)))
 }

@@ -1,17 +1,15 @@
 //! What the topology controller would do to a Cluster's target, and which locks that breaks.
 
-use super::edits::Edit;
-use super::state::State;
 use super::unpredicted::{Predicted, Unpredicted};
 use super::wording;
 use crate::admission::rules::{RuleContext, immutable_field, provisioned_subnet};
 use crate::model::change::{Action, Change};
-use crate::model::facts::{Facts, LookupResult, Query};
+use crate::model::facts::{Facts, LookupError, LookupResult, Query};
 use crate::model::finding::{Finding, Severity};
-use crate::model::kinds;
-use crate::model::object::{Json, Kind, NULL, Object, Path, Reference, Step, subnet};
+use crate::model::object::{Json, Kind, NULL, Object, Path, Reference, Sides, Step, path, subnet};
 use crate::model::policy::Level;
-use crate::model::topology::{self, Inputs, Part, Renderer, unknown};
+use crate::model::topology::{self, Part, Renderer, State, unknown};
+use crate::util::text;
 
 /// The AWSCluster or AWSManagedControlPlane that a live Cluster refers to.
 pub fn target_of(cluster: &Object) -> Option<Reference> {
@@ -23,34 +21,26 @@ pub fn live_target<'a>(facts: &'a Facts, cluster: &Object, target: &Reference) -
 }
 
 pub fn class_of<'a>(facts: &'a Facts, cluster: &Object) -> Predicted<&'a Object> {
-    let (namespace, name) = cluster.class_name().unwrap_or_default();
-    existing(facts, &Reference::new(kinds::CLUSTER_CLASS.kind, name), namespace)
+    let (namespace, name) =
+        cluster.class_name().map(|(namespace, name)| (text::name(namespace), text::name(name))).unwrap_or_default();
+    facts
+        .class_of(cluster)?
+        .ok_or_else(|| Unpredicted::Unrenderable(format!("ClusterClass {name} is not found in {namespace}")))
 }
 
-/// Asks for the templates of both classes in one round.
-pub fn ask_for_templates(facts: &Facts, classes: [&Object; 2], target: &Kind) -> Predicted {
-    let [old, new] = classes.map(|class| template_of(facts, class, target));
-    old.and(new).map(drop)
-}
-
-fn template_of<'a>(facts: &'a Facts, class: &Object, target: &Kind) -> Predicted<&'a Object> {
-    let template = Reference::read(Part::of_target(&Reference::new(target, "")).template_ref(class));
-    let template = template.filter(|template| template.made_kind() == *target);
-    let template = template.ok_or_else(|| Unpredicted::Unrenderable(format!("{class} names no {target}Template")))?;
-    existing(facts, &template, class.namespace())
-}
-
-fn existing<'a>(facts: &'a Facts, reference: &Reference, namespace: &str) -> Predicted<&'a Object> {
-    let missing =
-        || Unpredicted::Unrenderable(format!("{reference} is not found in {}", crate::util::text::name(namespace)));
-    facts.get(Query::target(reference, namespace))?.ok_or_else(missing)
+/// The state with the one template that the target is rendered from.
+pub fn state_of<'a>(facts: &'a Facts, cluster: &Object, class: &Object, target: &Kind) -> Predicted<State<'a>> {
+    let (mut state, part) = (State::new(cluster, Some(class)), Part::of_holder(&Reference::new(target, "")));
+    if state.own_template(part).is_none_or(|template| template.made_kind() != *target) {
+        return Err(Unpredicted::Unrenderable(format!("{class} names no {target}Template")));
+    }
+    state.find_templates([part], |key| facts.get(Query::of(key)))?;
+    Ok(state)
 }
 
 pub struct Prediction<'a> {
-    context: &'a RuleContext<'a>,
     renderer: &'a Renderer,
     pub target: &'a Object,
-    after: State<'a>,
     old_rendering: Json,
     pub result: Object,
     /// What the lock rules say of the write, each on its field of the target.
@@ -60,33 +50,39 @@ pub struct Prediction<'a> {
 }
 
 impl<'a> Prediction<'a> {
-    /// Predicts the write that follows from a change of state. With no `before`, the whole rendering is applied.
+    /// Predicts the write that follows from a change of state. With no old one, the whole rendering is applied.
     pub fn new(
-        context: &'a RuleContext<'a>,
+        context: &RuleContext<'_>,
         renderer: &'a Renderer,
         target: &'a Object,
-        before: Option<State<'_>>,
-        after: State<'a>,
+        states: Sides<Option<&State<'_>>>,
     ) -> Predicted<Self> {
-        let render = |state| render(context.facts, renderer, state, target);
-        let old_rendering = before.map(render).transpose()?.unwrap_or_default();
-        let rendering = render(after)?;
-        let unjudged = unknown::cause(&rendering).or(unknown::cause(&old_rendering)).map(str::to_owned);
-        let result = topology::after_apply(target, &old_rendering, &rendering);
+        let renderings = states.map(|state| state.map(|state| render(renderer, state, target)).unwrap_or_default());
+        let unjudged = renderings.as_ref().map(unknown::cause).latest().map(str::to_owned);
+        if let Some(cause) = unjudged.as_ref().filter(|_| renderer.is_out_of_time()) {
+            return Err(LookupError::Failed(cause.clone()).into());
+        }
+        let result = topology::after_apply(target, renderings.as_ref());
         let violations = if result == *target { Vec::new() } else { violations(context, target, &result)? };
-        Ok(Self { context, renderer, target, after, old_rendering, result, violations, unjudged })
+        Ok(Self { renderer, target, old_rendering: renderings.old, result, violations, unjudged })
     }
 
-    /// For each violation, whether undoing this edit alone would change its field, or fail to render.
-    pub fn blames(&self, edit: &Edit<'_>) -> Vec<bool> {
-        let undone = edit.undo(self.after);
-        let result = render(self.context.facts, self.renderer, undone.state(), self.target)
-            .map(|rendering| topology::after_apply(self.target, &self.old_rendering, &rendering));
-        let is_to_blame = |violation: &Finding| match (&result, &violation.field) {
-            (Ok(result), Some(field)) => self.result.field(field) != self.counterpart(result, field),
-            _ => !self.renderer.is_out_of_time(),
-        };
-        self.violations.iter().map(is_to_blame).collect()
+    /// For each violation, the edits without which its field would be another, or would not be rendered.
+    pub fn causes(&self, states: Sides<&State<'_>>) -> Vec<Vec<Path>> {
+        let (mut causes, part) = (vec![Vec::new(); self.violations.len()], Part::of_holder(&self.target.reference()));
+        let reverts = if causes.is_empty() { Vec::new() } else { self.renderer.reverts(states) };
+        for revert in reverts.iter().filter(|revert| revert.may_reach(part, states)) {
+            let undone = render(self.renderer, &revert.apply(states), self.target);
+            if self.renderer.is_out_of_time() {
+                break;
+            }
+            let result = topology::after_apply(self.target, Sides { old: &self.old_rendering, new: &undone });
+            let is_to_blame = |field: &Path| self.result.field(field) != self.counterpart(&result, field);
+            for (causes, violation) in causes.iter_mut().zip(&self.violations) {
+                causes.extend(violation.field.as_ref().is_none_or(is_to_blame).then(|| revert.field.clone()));
+            }
+        }
+        causes
     }
 
     /// The same field in another result, in which a subnet can have another index.
@@ -101,12 +97,14 @@ impl<'a> Prediction<'a> {
     }
 }
 
-fn render(facts: &Facts, renderer: &Renderer, State { cluster, class }: State<'_>, target: &Object) -> Predicted<Json> {
-    let template = template_of(facts, class, &target.kind)?;
-    let part = Part::of_target(&target.reference());
-    renderer
-        .render(Inputs { target: Some(target), ..Inputs::new(part, cluster, class, template) })
-        .map_err(|cause| Unpredicted::of_rendering(cause, renderer))
+/// What the controller applies to the target. It takes an EKS version there one step at a time, so that is left out.
+fn render(renderer: &Renderer, state: &State<'_>, target: &Object) -> Json {
+    let rendered = renderer.render(state, Part::of_holder(&target.reference()), None);
+    let mut json = rendered.map(|rendered| rendered.object.json).unwrap_or_default();
+    for field in [path!(apiVersion), path!(metadata.name), path!(spec.version), path!(spec.replicas)] {
+        json.remove_field(field);
+    }
+    json
 }
 
 fn violations(context: &RuleContext<'_>, target: &Object, result: &Object) -> LookupResult<Vec<Finding>> {
@@ -135,6 +133,7 @@ pub fn pending_violations(context: &RuleContext<'_>, cluster: &Object) -> Predic
     let Some(target) = target_of(cluster).filter(|_| cluster.class_name().is_some()) else { return Ok(Vec::new()) };
     let Some(target) = live_target(context.facts, cluster, &target)? else { return Ok(Vec::new()) };
     let (renderer, class) = (Renderer::new(context.facts.deadline()), class_of(context.facts, cluster)?);
-    let violations = Prediction::new(context, &renderer, target, None, State { cluster, class })?.violations;
+    let state = state_of(context.facts, cluster, class, &target.kind)?;
+    let violations = Prediction::new(context, &renderer, target, Sides { old: None, new: Some(&state) })?.violations;
     Ok(violations.into_iter().map(|violation| wording::predicted(violation, target, "")).collect())
 }

@@ -2,7 +2,6 @@
 
 use crate::model::facts::{Facts, LookupError, LookupResult};
 use crate::model::finding::{Finding, Problem, Report, Severity};
-use crate::model::topology::Renderer;
 
 #[derive(Clone)]
 pub enum Unpredicted {
@@ -21,10 +20,6 @@ impl From<LookupError> for Unpredicted {
 }
 
 impl Unpredicted {
-    pub fn of_rendering(cause: String, renderer: &Renderer) -> Self {
-        if renderer.is_out_of_time() { LookupError::Failed(cause).into() } else { Self::Unrenderable(cause) }
-    }
-
     pub fn report(self, facts: &Facts, report: Report<'_>) -> LookupResult {
         let cause = match self {
             Self::Lookup(LookupError::Failed(cause)) if facts.has_no_cluster() => cause,

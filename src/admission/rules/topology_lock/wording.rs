@@ -21,13 +21,13 @@ pub fn predicted(violation: Finding, target: &Object, lead: &str) -> Finding {
 }
 
 /// The finding on the first of the edits that cause a violation, or on `otherwise` if none is known.
-pub fn finding(violation: &Finding, target: &Object, causes: &[&Path], otherwise: &Path) -> Finding {
-    let (first, others) = causes.split_first().unwrap_or((&otherwise, &[]));
+pub fn finding(violation: &Finding, target: &Object, causes: &[Path], otherwise: &Path) -> Finding {
+    let (first, others) = causes.split_first().unwrap_or((otherwise, &[]));
     let others: Vec<_> = others.iter().map(ToString::to_string).collect();
     let lead = if others.is_empty() { String::new() } else { format!("with {}, ", others.join(" and ")) };
     let halts = "CAPA will refuse the change, and Cluster API then stops upgrading and scaling that cluster.";
     Finding {
-        field: Some(Path::clone(first)),
+        field: Some(first.clone()),
         consequence: violation.severity.is_firm().then_some(halts),
         // A rendering is only a prediction, so an override always allows it. It is not offered where CAPA refuses.
         severity: violation.severity.max(Severity::FirmWithOverride),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::checker::{Checker, Edit};
-use super::{merge, topology};
+use super::checker::Checker;
+use super::{managed_fields, merge, topology};
 use crate::admission::engine::SHOWN;
 use crate::admission::rules::invalid_value;
 use crate::commands::check::diagnostic::{Diagnostic, Level};
@@ -12,7 +12,7 @@ use crate::commands::check::manifest::Manifest;
 use crate::model::change::Action;
 use crate::model::kinds::Role;
 use crate::model::object::subnet::Subnet;
-use crate::model::object::{Json, Object, marks};
+use crate::model::object::{Json, Object, Sides, marks};
 
 /// What applying one manifest would send and store.
 pub struct Apply<'a> {
@@ -37,7 +37,8 @@ pub async fn prepare<'a>(checker: &mut Checker<'_>, manifests: &'a [Manifest], a
         let Some(stored) = stored else { continue };
         let mut old = stored.map(Arc::unwrap_or_clone);
         let recorded = old.as_ref().map(merge::last_applied).unwrap_or_default();
-        let patch = merge::patch(earlier.get(&object.key()).copied().unwrap_or(&recorded), &object.json);
+        let mut patch = merge::patch(earlier.get(&object.key()).copied().unwrap_or(&recorded), &object.json);
+        old.iter().for_each(|stored| managed_fields::add_removals(stored, &mut patch));
         let converted = old.as_mut().filter(|old| old.is_v1beta1() != object.is_v1beta1());
         let is_converted = converted.map(Object::prepare_for_other_version).is_some();
         let mut new = merge::patched(old.as_ref(), &patch);
@@ -85,7 +86,7 @@ pub async fn judge(checker: &mut Checker<'_>, apply: &Apply<'_>) {
         let repaired = verdict.repaired.map(Arc::new);
         repaired.iter().for_each(|object| checker.snapshot.put(object.clone()));
         let new = repaired.unwrap_or(apply.new.clone());
-        checker.edits.push(Edit { key: new.key(), old: apply.old.clone(), new: Some(new) });
+        checker.edits.push(Sides { old: apply.old.clone(), new: Some(new) });
     }
 }
 

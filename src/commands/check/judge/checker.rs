@@ -13,7 +13,7 @@ use crate::commands::terminal::LOOKUP_TIMEOUT;
 use crate::io::lookup::{self, Snapshot};
 use crate::model::change::{Action, Change};
 use crate::model::facts::{Facts, QueryFailure};
-use crate::model::object::{Key, NULL, Object, marks, path};
+use crate::model::object::{Key, NULL, Object, Sides, marks, path};
 use crate::model::policy::Policy;
 
 pub struct Checker<'a> {
@@ -24,16 +24,9 @@ pub struct Checker<'a> {
     pub namesakes: NamesakeIndex,
     pub diagnostics: Vec<Diagnostic>,
     /// The objects that the judged requests would create, change or delete.
-    pub edits: Vec<Edit>,
+    pub edits: Vec<Sides<Option<Arc<Object>>>>,
     /// The deleted objects among those that have a keep mark which may or may not count.
     pub maybe_kept: HashSet<Key>,
-}
-
-/// An object before and after a request.
-pub struct Edit {
-    pub key: Key,
-    pub old: Option<Arc<Object>>,
-    pub new: Option<Arc<Object>>,
 }
 
 impl Checker<'_> {
@@ -118,7 +111,9 @@ fn as_running(manifest: &Object) -> Object {
     {
         object.json.set_field(name.field, generated.as_str().into());
     }
-    object.apply_template_defaults();
+    if object.kind.is_template() {
+        object.apply_defaults();
+    }
     object.is_assumed_running = true;
     object
 }

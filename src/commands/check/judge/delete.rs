@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::checker::{Checker, Edit};
+use super::checker::Checker;
 use super::keep_mark::{self, Fate};
 use super::merge;
 use crate::admission::engine::{Line, Outcome};
@@ -14,7 +14,7 @@ use crate::io::lookup::Source;
 use crate::model::change::Action;
 use crate::model::facts::Query;
 use crate::model::kinds::{self, Role};
-use crate::model::object::{Object, path};
+use crate::model::object::{Object, Sides, path};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sender {
@@ -56,13 +56,16 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
         if verdict.blocking().is_none() {
             if stored.role() == Role::Cluster {
                 commands.push(stored.kubectl("delete").to_string());
-                going.extend(stored.references().map(|part| (stored.namespace().to_owned(), part)));
+                going.extend(stored.references().map(|part| part.in_namespace(stored.namespace())));
+            }
+            for held in contents_of(checker, &stored).await {
+                apply_delete(checker, &held);
             }
             apply_delete(checker, &stored);
             continue;
         }
         if fate == Fate::Unknown {
-            checker.edits.push(Edit { key: stored.key(), old: Some(stored), new: None });
+            checker.edits.push(Sides { old: Some(stored), new: None });
             continue;
         }
         is_refused = true;
@@ -79,6 +82,16 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
     commands
 }
 
+/// What goes with a Namespace or a CRD, where only an override or `mode: warn` lets that be deleted.
+async fn contents_of(checker: &Checker<'_>, holder: &Object) -> Vec<Arc<Object>> {
+    let found = match holder.role() {
+        Role::Namespace => checker.snapshot.all(kinds::CLUSTER.kind, holder.name()).await,
+        Role::Crd if holder.defined_kind().is_cluster_api() => checker.snapshot.all(&holder.defined_kind(), "").await,
+        _ => return Vec::new(),
+    };
+    found.unwrap_or_default().into_iter().filter(|object| !object.is_terminating()).collect()
+}
+
 /// The request may never be sent, so its refusal is only a warning.
 fn make_conditional(diagnostic: &mut Diagnostic) {
     diagnostic.message +=
@@ -91,7 +104,7 @@ fn make_conditional(diagnostic: &mut Diagnostic) {
 /// Removes the object, or marks it as terminating. In a manifest, an object that stands for something in AWS is taken
 /// to have a finalizer.
 fn apply_delete(checker: &mut Checker<'_>, stored: &Arc<Object>) {
-    checker.edits.push(Edit { key: stored.key(), old: Some(stored.clone()), new: None });
+    checker.edits.push(Sides { old: Some(stored.clone()), new: None });
     let is_passive = stored.kind.is_template() || matches!(stored.role(), Role::Identity | Role::ClusterClass);
     if stored.finalizers().next().is_none() && (is_passive || merge::is_dump(stored)) {
         return checker.snapshot.remove(stored);

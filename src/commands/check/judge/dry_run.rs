@@ -17,7 +17,7 @@ use crate::model::kinds::Role;
 use crate::model::object::{Json, Object, path};
 use crate::util::text;
 
-const CONCURRENT_DRY_RUNS: usize = 8;
+pub(super) const CONCURRENT_DRY_RUNS: usize = 8;
 const OPTIONS: &str = "?dryRun=All&fieldValidation=Strict&fieldManager=kubectl-client-side-apply";
 
 /// Who the API server takes the caller for.
@@ -142,7 +142,7 @@ async fn send(api: &Api, one: &Apply<'_>, resource: &APIResource) -> Result<(&'s
 }
 
 /// Whether a 403 came from RBAC. Admission answers with a 403 too, and only that one is about the manifest.
-async fn lacks_permission(api: &Api, verb: &str, object: &Object, resource: &APIResource) -> bool {
+pub(super) async fn lacks_permission(api: &Api, verb: &str, object: &Object, resource: &APIResource) -> bool {
     let attributes = json!({
         "verb": verb,
         "group": object.kind.group,
@@ -156,6 +156,6 @@ async fn lacks_permission(api: &Api, verb: &str, object: &Object, resource: &API
     !reply.and_then(|reply| reply.parse::<Json>()).is_ok_and(|review| review.field(path!(status.allowed)).is_true())
 }
 
-fn url_segment(name: &str) -> String {
+pub(super) fn url_segment(name: &str) -> String {
     percent_encoding::utf8_percent_encode(name, percent_encoding::NON_ALPHANUMERIC).to_string()
 }

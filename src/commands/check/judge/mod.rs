@@ -6,9 +6,11 @@ pub mod delete;
 pub mod dry_run;
 pub mod effects;
 mod keep_mark;
+mod managed_fields;
 mod merge;
 pub mod prune;
 pub mod references;
+pub mod rendered_dry_run;
 mod server_refusal;
 pub mod topology;
 

@@ -13,7 +13,7 @@ const OUR_TAG: &str = " [capi-guard/";
 const SKIPS_CEL: [&str; 5] =
     ["FieldValueNotSupported", "FieldValueRequired", "FieldValueTooLong", "FieldValueTooMany", "FieldValueTypeInvalid"];
 
-struct Cause {
+struct Complaint {
     field: Option<Path>,
     message: String,
 }
@@ -21,7 +21,7 @@ struct Cause {
 /// One diagnostic for each cause of the refusal, except for those that `known` already reports.
 pub fn diagnostics(manifest: &Manifest, status: Status, level: Level, known: &[&Diagnostic]) -> Vec<Diagnostic> {
     let prefix = if level == Level::Refused { "the API server refuses it" } else { "could not check" };
-    let diagnostic = |Cause { field, message }| {
+    let diagnostic = |Complaint { field, message }| {
         let (message, _) = message.split_once(OUR_TAG).unwrap_or((&message, ""));
         let message = if manifest.object.kind.name == "Secret" {
             secrecy::without_quotations(message)
@@ -30,18 +30,27 @@ pub fn diagnostics(manifest: &Manifest, status: Status, level: Level, known: &[&
         };
         Diagnostic::new(level, format!("{prefix}: {}", text::one_line(&message))).on(manifest, field.as_ref())
     };
-    let is_new = |cause: &Cause| !known.iter().any(|known| repeats(cause, known));
+    let is_new = |cause: &Complaint| !known.iter().any(|known| repeats(cause, known));
     causes(status).into_iter().filter(is_new).map(diagnostic).collect()
 }
 
-fn causes(status: Status) -> Vec<Cause> {
+/// What others than the guard say against a rendered object. The guard would let the topology controller through.
+pub fn of_others(status: Status) -> Vec<String> {
+    let others = causes(status).into_iter().filter(|cause| !cause.message.contains(OUR_TAG));
+    let described = |Complaint { field, message }| {
+        field.map_or(String::new(), |field| format!("{field}: ")) + &text::one_line(&message)
+    };
+    others.map(described).collect()
+}
+
+fn causes(status: Status) -> Vec<Complaint> {
     let mut listed = status.details.and_then(|details| details.causes).unwrap_or_default();
     if listed.is_empty() {
         let message = status.message.unwrap_or_default();
         // The guard's own refusal has a heading, and then one tagged line for each finding.
         let ours: Vec<_> = message.lines().filter(|line| line.contains(OUR_TAG)).collect();
         let lines = if ours.is_empty() { vec![&*message] } else { ours };
-        return lines.into_iter().map(|line| Cause { field: None, message: line.to_owned() }).collect();
+        return lines.into_iter().map(|line| Complaint { field: None, message: line.to_owned() }).collect();
     }
     let skips_cel = |cause: &StatusCause| SKIPS_CEL.contains(&cause.reason.as_deref().unwrap_or_default());
     if listed.iter().any(skips_cel) {
@@ -50,23 +59,23 @@ fn causes(status: Status) -> Vec<Cause> {
     listed.into_iter().map(cause).collect()
 }
 
-fn cause(cause: StatusCause) -> Cause {
+fn cause(cause: StatusCause) -> Complaint {
     let (field, message) = (cause.field.unwrap_or_default(), cause.message.unwrap_or_default());
     match &*field {
         // This field stands for the request's body. Its message quotes the whole object before it gives the reason.
         "patch" => {
             let reason = message.rsplit_once("strict decoding error: ").map_or(&*message, |(_, reason)| reason);
-            Cause { field: None, message: reason.to_owned() }
+            Complaint { field: None, message: reason.to_owned() }
         }
-        "" | "<nil>" | "..." => Cause { field: None, message },
+        "" | "<nil>" | "..." => Complaint { field: None, message },
         _ => match Path::of_status_cause(&field) {
-            Some(path) => Cause { field: Some(path), message },
-            None => Cause { field: None, message: format!("{field}: {message}") },
+            Some(path) => Complaint { field: Some(path), message },
+            None => Complaint { field: None, message: format!("{field}: {message}") },
         },
     }
 }
 
-fn repeats(cause: &Cause, known: &Diagnostic) -> bool {
+fn repeats(cause: &Complaint, known: &Diagnostic) -> bool {
     match (known.rule.filter(|_| cause.message.contains(OUR_TAG)), &known.field, &cause.field) {
         (Some(rule), ..) => cause.message.contains(&format!("{OUR_TAG}{rule}]")),
         // Upstream often names a block where the guard names the leaf.

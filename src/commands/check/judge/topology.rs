@@ -8,11 +8,12 @@ use serde_json::json;
 use super::checker::Checker;
 use super::merge;
 use crate::admission::engine::{self, Stage};
-use crate::admission::rules::topology_lock::NewTarget;
+use crate::admission::rules::topology_lock::NewHolder;
 use crate::admission::rules::{invalid_value, network_layout, topology_lock};
 use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
 use crate::model::change::Action;
+use crate::model::facts::Facts;
 use crate::model::kinds;
 use crate::model::object::{Json, Object, marks, path};
 use crate::model::topology::Part;
@@ -23,11 +24,11 @@ pub async fn store_targets(checker: &mut Checker<'_>, against: &[Manifest]) {
     for manifest in against.iter().filter(|manifest| lacks_target(&manifest.object)) {
         let stored = checker.snapshot.stored(&manifest.object).await.ok().flatten();
         let Some(cluster) = stored.filter(|cluster| !merge::is_dump(cluster)) else { continue };
-        let mut target = match checker.resolve(|facts| topology_lock::would_create(facts, &cluster)).await {
-            Ok(Ok(Some(new))) => new.target,
-            Ok(Ok(None)) => continue,
+        let mut target = match would_create(checker, &cluster).await {
+            Some(Some(new)) => new.holder,
+            Some(None) => continue,
             // A blank target is enough for the rule to report why it cannot render, if an edit needs a rendering.
-            Ok(Err(_)) | Err(_) => blank_target(&cluster),
+            None => blank_target(&cluster),
         };
         target.is_assumed_running = true;
         checker.snapshot.put(Arc::new(link(&cluster, &mut target)));
@@ -40,11 +41,7 @@ pub async fn judge_new(checker: &mut Checker<'_>, manifest: &Manifest, cluster: 
     if !lacks_target(cluster) {
         return;
     }
-    let Ok(Ok(Some(NewTarget { mut target, .. }))) =
-        checker.resolve(|facts| topology_lock::would_create(facts, cluster)).await
-    else {
-        return;
-    };
+    let Some(Some(NewHolder { holder: mut target, .. })) = would_create(checker, cluster).await else { return };
     target.apply_defaults();
     let change = checker.change(Action::Create(&target));
     let rules = [&invalid_value::RULE, &network_layout::RULE];
@@ -68,6 +65,14 @@ pub async fn judge_new(checker: &mut Checker<'_>, manifest: &Manifest, cluster: 
     checker.diagnostics.extend(diagnostics);
 }
 
+/// `None` if the class is not found.
+async fn would_create(checker: &Checker<'_>, cluster: &Object) -> Option<Option<NewHolder>> {
+    let render = |facts: &Facts| {
+        facts.class_of(cluster)?.map(|class| topology_lock::would_create(facts, cluster, class)).transpose()
+    };
+    checker.resolve(render).await.ok().flatten()
+}
+
 fn lacks_target(object: &Object) -> bool {
     object.kind == *kinds::CLUSTER.kind && object.class_name().is_some() && topology_lock::target_of(object).is_none()
 }
@@ -83,8 +88,8 @@ fn blank_target(cluster: &Object) -> Object {
 fn link(cluster: &Object, target: &mut Object) -> Object {
     target.json.set_field(path!(metadata.labels[marks::CLUSTER_NAME]), cluster.name().into());
     let reference = json!({"apiGroup": target.kind.group, "kind": target.kind.name, "name": target.name()});
-    let field = Part::of_target(&target.reference()).field_in_cluster();
+    let field = Part::of_holder(&target.reference()).field_in_cluster();
     let mut linked = cluster.clone();
-    linked.json.set_field(field, serde_json::from_value(reference).unwrap_or_default());
+    linked.json.set_field(&field, serde_json::from_value(reference).unwrap_or_default());
     linked
 }

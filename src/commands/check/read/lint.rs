@@ -12,7 +12,7 @@ use crate::admission::engine::SHOWN;
 use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
 use crate::model::kinds;
-use crate::model::object::{Json, Kind, NULL, Path, Step, diff, path};
+use crate::model::object::{Json, Kind, NULL, Path, diff, path};
 use crate::model::policy::Policy;
 use crate::util::text::{printable, quoted};
 
@@ -125,11 +125,9 @@ fn unfilled_variable(value: &Json) -> Option<String> {
 /// The parts of a kind that some rule reads, none inside another. Elsewhere `${...}` may be shell text.
 fn judged_fields(kind: &Kind, policy: &Policy) -> Vec<Path> {
     let record = kind.record();
-    let up_to_list =
-        |field: &&Path| field.steps().iter().take_while(|step| **step != Step::Each).cloned().collect::<Path>();
     let mut fields = vec![path!(metadata.name).clone(), path!(metadata.namespace).clone()];
     fields.extend(record.locked_spec.map(|spec| spec.path.clone()));
-    fields.extend(record.cidr_fields.iter().copied().flatten().map(up_to_list));
+    fields.extend(record.cidr_fields.iter().copied().flatten().map(|field| field.up_to_list()));
     let locked = record.locks.iter().flat_map(|table| table.fields()).map(|(field, _)| field);
     fields.extend(locked.filter(|field| !record.free_form.contains(&field)));
     fields.extend(policy.locks_of(kind).flat_map(|lock| lock.fields()));

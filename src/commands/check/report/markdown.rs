@@ -10,18 +10,18 @@ const ROOM: usize = 60_000;
 
 pub fn render(report: &Report) -> String {
     let mut text = format!("## capi-guard\n\n{}", report.closing_lines());
-    let plan = plan::render(&report.plan);
+    let plan = plan::lines(&report.plan);
     let mut findings: Vec<_> = report.findings.iter().collect();
     // If some must be left out, those are the warnings.
     findings.sort_by_key(|diagnostic| diagnostic.level == Level::Warning);
-    let findings: String =
-        findings.into_iter().map(line).chain(report.safe_way().map(|commands| commands + "\n")).collect();
-    let findings = report.note_lines() + &findings;
+    let notes = report.notes.iter().cloned().chain(findings.into_iter().map(line)).chain(report.safe_way());
+    let findings: Vec<_> = notes.map(|entry| entry + "\n").collect();
     if !findings.is_empty() {
-        text += &format!("\n### Findings\n\n{}", block(&findings, ROOM - plan.len().min(ROOM / 2)));
+        let for_the_plan = plan.iter().map(String::len).sum::<usize>().min(ROOM / 2);
+        text += &format!("\n### Findings\n\n{}", block(&findings, ROOM - for_the_plan));
     }
-    if let Some(lines) = plan.strip_prefix("Plan:\n").and_then(|plan| plan.trim_end().rsplit_once('\n')) {
-        let block = block(&format!("{}\n", lines.0), ROOM.saturating_sub(text.len()));
+    if !plan.is_empty() {
+        let block = block(&plan, ROOM.saturating_sub(text.len()));
         text += &format!("\n### Plan\n\n{}\n\n{block}", plan::summary(&report.plan));
     }
     text
@@ -36,14 +36,14 @@ fn line(diagnostic: &Diagnostic) -> String {
     let rule = diagnostic.rule.map(|rule| format!("[capi-guard/{rule}]")).unwrap_or_default();
     let place =
         diagnostic.location.as_ref().map(|at| format!("{}:{}: ", printable(&at.file), at.line)).unwrap_or_default();
-    format!("{level}{rule}: {place}{}\n", diagnostic.sentence())
+    format!("{level}{rule}: {place}{}", diagnostic.sentence())
 }
 
 /// As many whole lines as fit. Each starts with a word of ours, so none can close the block.
-fn block(lines: &str, mut room: usize) -> String {
-    let fits = |line: &&str| room.checked_sub(line.len()).map(|left| room = left).is_some();
-    let shown: Vec<_> = lines.split_inclusive('\n').take_while(fits).collect();
-    let more = match lines.lines().count() - shown.len() {
+fn block(lines: &[String], mut room: usize) -> String {
+    let fits = |line: &&String| room.checked_sub(line.len()).map(|left| room = left).is_some();
+    let shown: Vec<_> = lines.iter().take_while(fits).map(String::as_str).collect();
+    let more = match lines.len() - shown.len() {
         0 => String::new(),
         more => format!("\nThis leaves out {}. The text and JSON reports are complete.\n", counted(more, "more line")),
     };

@@ -1,6 +1,7 @@
 //! The report of `check`, and its formats.
 
 mod github;
+mod groups;
 mod markdown;
 mod plan;
 mod sarif;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::check::Check;
-use crate::admission::registration::{self, Registration, Target};
+use crate::admission::registration::{self, Address, Registration};
 use crate::commands::doctor::diagnosis::{Diagnosis, Health};
 use crate::commands::doctor::examiner::Examiner;
 use crate::model::object::{Command, Json, Kind, Object, Path, marks, path};
@@ -57,8 +57,8 @@ pub fn command_for(examiner: &Examiner<'_>) -> Command {
     const REGISTERED_CA: &str = "<(kubectl get validatingwebhookconfiguration capi-guard \
         -o 'jsonpath={.webhooks[0].clientConfig.caBundle}' | base64 -d)";
     let mut flags = vec![match examiner.target() {
-        Target::Url(url) => format!("--url {}", text::shell_word(&url)),
-        Target::Service { namespace, name } => {
+        Address::Url(url) => format!("--url {}", text::shell_word(&url)),
+        Address::Service { namespace, name } => {
             format!("--service {}", text::shell_word(&format!("{namespace}/{name}")))
         }
     }];
@@ -74,12 +74,12 @@ fn has_own_ca(configuration: &Object) -> bool {
         && configuration.field(path!(webhooks)).items().iter().any(has_bundle)
 }
 
-fn target_of(configuration: &Object) -> Option<Target> {
+fn target_of(configuration: &Object) -> Option<Address> {
     let client = configuration.field(path!(webhooks)).items().first()?.get("clientConfig");
     let part = |key| client.get("service").get(key).text().to_owned();
     Some(match client.get("url").as_text() {
-        Some(url) => Target::Url(url.trim_end_matches("/validate").trim_end_matches("/mutate").to_owned()),
-        None => Target::Service { namespace: part("namespace"), name: part("name") },
+        Some(url) => Address::Url(url.trim_end_matches("/validate").trim_end_matches("/mutate").to_owned()),
+        None => Address::Service { namespace: part("namespace"), name: part("name") },
     })
 }
 

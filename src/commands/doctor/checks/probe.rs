@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::check::Check;
 use super::service::what_is_gone;
-use crate::admission::registration::Target;
+use crate::admission::registration::Address;
 use crate::admission::rules::own_namespace::UNREGISTER;
 use crate::admission::rules::{invalid_value, network_layout};
 use crate::commands::doctor::diagnosis::{Diagnosis, Health};
@@ -81,7 +81,7 @@ async fn examine(examiner: &mut Examiner<'_>) {
     };
     let gone = match &examiner.registered {
         // A user who may not read Services or Pods still gets the dry-run's result.
-        Some(Target::Service { namespace, name }) => what_is_gone(examiner.api, namespace, name).await.ok().flatten(),
+        Some(Address::Service { namespace, name }) => what_is_gone(examiner.api, namespace, name).await.ok().flatten(),
         _ => None,
     };
     let diagnosis = match (gone, severity) {

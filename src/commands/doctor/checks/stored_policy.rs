@@ -1,7 +1,7 @@
 //! Whether the guard's Pods could start with the policy that is stored for them.
 
 use super::Check;
-use crate::admission::registration::Target;
+use crate::admission::registration::Address;
 use crate::commands::doctor::diagnosis::{Diagnosis, Health};
 use crate::commands::doctor::examiner::Examiner;
 use crate::io::api::{ApiError, collection_path};
@@ -20,7 +20,7 @@ pub static CHECK: Check = Check {
 };
 
 async fn examine(examiner: &mut Examiner<'_>) {
-    let Some(Target::Service { namespace, .. }) = examiner.registered.clone() else { return };
+    let Some(Address::Service { namespace, .. }) = examiner.registered.clone() else { return };
     let (kind, flag) = (kinds::CONFIG_MAP.kind, namespace_flag(&namespace));
     let diagnosis = match examiner
         .api

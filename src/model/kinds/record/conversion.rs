@@ -1,5 +1,7 @@
 //! How a kind's fields differ between v1beta1 and v1beta2.
 
+use jiff::SignedDuration;
+
 use super::Record;
 use crate::model::object::{Json, Object, Path, marks};
 
@@ -10,7 +12,9 @@ pub enum Converted {
     Dropped(&'static Path),
     /// A field with one path in v1beta1, and another in v1beta2.
     Moved(&'static Path, &'static Path),
-    /// A moved field whose value also changes its form, such as from a duration to seconds.
+    /// A moved field that is a duration in v1beta1, and a number of seconds in v1beta2.
+    Seconds(&'static Path, &'static Path),
+    /// A moved field whose value changes its form in another way.
     Reshaped(&'static Path, &'static Path),
 }
 
@@ -19,12 +23,30 @@ impl Record {
     pub fn spellings(&self, field: &Path) -> Vec<Path> {
         let mut spellings = vec![field.clone()];
         for converted in self.conversion.iter().copied().flatten() {
-            if let Converted::Moved(old, new) | Converted::Reshaped(old, new) = *converted {
+            if let Converted::Moved(old, new) | Converted::Seconds(old, new) | Converted::Reshaped(old, new) =
+                *converted
+            {
                 let others = [field.moved(old, new), field.moved(new, old)].into_iter().flatten();
                 spellings.extend(others.filter(|other| !other.starts_with(field)).collect::<Vec<_>>());
             }
         }
         spellings
+    }
+
+    /// Moves each field that is spelt for the other version to its place in this one.
+    pub fn move_fields(&self, json: &mut Json, to_v1beta1: bool) {
+        for converted in self.conversion.iter().copied().flatten() {
+            let (Converted::Moved(old, new) | Converted::Seconds(old, new)) = *converted else { continue };
+            let (from, to) = if to_v1beta1 { (new, old) } else { (old, new) };
+            for (indexes, value) in json.take_each(from) {
+                let value = match (converted, value.as_integer(), value.text().parse::<SignedDuration>()) {
+                    (Converted::Seconds(..), Some(seconds), _) => format!("{seconds}s").as_str().into(),
+                    (Converted::Seconds(..), _, Ok(duration)) => duration.as_secs().into(),
+                    _ => value,
+                };
+                json.set_field(&to.with_indexes(&indexes), value);
+            }
+        }
     }
 }
 
@@ -48,14 +70,10 @@ impl Object {
                 Converted::Added(_) if is_v1beta1 => {}
                 Converted::Added(field) | Converted::Dropped(field) => self.json.remove_field(field),
                 Converted::Reshaped(old, new) => self.json.remove_field(if is_v1beta1 { old } else { new }),
-                Converted::Moved(old, new) => {
-                    let (from, to) = if is_v1beta1 { (old, new) } else { (new, old) };
-                    for (indexes, value) in self.json.take_each(from) {
-                        self.json.set_field(&to.with_indexes(&indexes), value);
-                    }
-                }
+                Converted::Moved(..) | Converted::Seconds(..) => {}
             }
         }
+        self.record().move_fields(&mut self.json, !is_v1beta1);
     }
 
     /// Removes the fields that a write in v1beta1 cannot change when the object is stored as v1beta2.

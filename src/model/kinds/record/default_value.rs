@@ -37,7 +37,7 @@ impl Object {
     }
 
     /// Fills in what CAPA's webhook stores in a template. A patch of a ClusterClass can rely on those fields.
-    pub fn apply_template_defaults(&mut self) {
+    fn apply_template_defaults(&mut self) {
         const SPEC: &Path = path!(spec.template.spec);
         let made = self.kind.is_template().then(|| self.reference().made_kind());
         let Some(made) = made.filter(|made| !made.record().template_defaults.is_empty()) else { return };

@@ -31,20 +31,20 @@ pub struct Lock {
     pub why: &'static str,
     pub fix: &'static str,
     /// Words the problem, where the two values would not show it.
-    pub describe: Option<fn(&Edit<'_>, requested: &Object) -> String>,
+    pub describe: Option<fn(&LockedEdit<'_>, requested: &Object) -> String>,
 }
 
 /// The condition under which a change of the field breaks the lock.
 pub struct When {
     pub doc: &'static str,
-    pub holds: fn(&Edit<'_>) -> bool,
+    pub holds: fn(&LockedEdit<'_>) -> bool,
 }
 
 /// An exception that admits a change although the lock's condition holds.
 #[derive(Clone, Copy)]
 pub enum Unless {
     Nothing,
-    Requested(fn(&Edit<'_>, requested: &Object) -> bool),
+    Requested(fn(&LockedEdit<'_>, requested: &Object) -> bool),
     /// The old and the new identity are roles of one AWS account.
     SameAccount,
     /// No built cluster has this identity.
@@ -54,7 +54,7 @@ pub enum Unless {
 }
 
 /// A locked field whose value differs.
-pub struct Edit<'a> {
+pub struct LockedEdit<'a> {
     pub stored: &'a Object,
     /// The stored map that the lock's table is about.
     pub block: &'a Json,
@@ -99,7 +99,7 @@ impl Lock {
         Self { fix, ..self }
     }
 
-    pub const fn described_by(self, describe: fn(&Edit<'_>, &Object) -> String) -> Self {
+    pub const fn described_by(self, describe: fn(&LockedEdit<'_>, &Object) -> String) -> Self {
         Self { describe: Some(describe), ..self }
     }
 

@@ -5,6 +5,7 @@ mod default_value;
 mod eks_name;
 pub mod lock;
 mod network;
+pub mod reaction;
 mod views;
 
 pub use conversion::Converted;
@@ -17,6 +18,7 @@ use crate::model::object::autoscaler::Autoscaling;
 use crate::model::object::{Json, Kind, Object, Path, path};
 use crate::model::refusal::Refusal;
 use lock::LockTable;
+use reaction::{Reaction, Reactions};
 
 pub struct Record {
     // Names.
@@ -56,9 +58,15 @@ pub struct Record {
     /// Whether a control plane can be deleted before its pools, since it takes them along.
     pub takes_its_pools_along: bool,
 
+    // What an edit does.
+    pub reactions: &'static [Reactions],
+    /// What it does to name another template or bootstrap config.
+    pub on_rotation: Reaction,
     pub autoscaling: Autoscaling,
-    /// What replaces the machines of a MachinePool that names an object of this kind.
-    pub refresh: Option<Refresh>,
+    /// What runs the machines of a MachinePool that names an object of this kind.
+    pub group: Option<Group>,
+    /// Where the kind has a kubeadm configuration, or something like it, which has defaults of its own.
+    pub bootstrap_config: Option<&'static Path>,
     /// What a stored template for this kind has beside `defaults`, since Go writes these fields even when they are empty.
     pub template_defaults: &'static [&'static [DefaultValue]],
 
@@ -98,6 +106,7 @@ pub enum Role {
     MachineSet,
     Machine,
     MachineInfrastructure,
+    HealthCheck,
     /// A part of a cluster whose delete no rule judges.
     OtherPart,
     Template,
@@ -133,13 +142,10 @@ pub enum Guarded {
     Always(&'static str),
 }
 
-#[derive(Clone, Copy)]
-pub struct Refresh {
-    /// The keys of the spec whose change replaces the machines.
-    pub keys: &'static [&'static str],
-    /// Whether CAPA builds the launch template from the cluster's tags, the bootstrap config and the version too. If
-    /// not, EKS does the work, and follows the version alone.
-    pub is_by_capa: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    AutoScaling,
+    NodeGroup,
 }
 
 /// A template's spec, in which every leaf is locked.
@@ -187,7 +193,10 @@ impl Record {
         has_unlisted_controllers: false,
         takes_its_pools_along: false,
         autoscaling: Autoscaling::Never,
-        refresh: None,
+        reactions: &[],
+        on_rotation: Reaction::UNLISTED,
+        group: None,
+        bootstrap_config: None,
         template_defaults: &[],
         locks: &[],
         is_guarded: false,

@@ -5,8 +5,8 @@ use crate::model::kinds;
 use crate::model::object::NULL;
 use crate::model::object::account::Account;
 use crate::model::object::autoscaler::Autoscaler;
-use crate::model::object::kind::INFRASTRUCTURE_GROUP;
-use crate::model::object::{Json, Kind, Object, Path, Reference, marks, path};
+use crate::model::object::kind::{BOOTSTRAP_GROUP, INFRASTRUCTURE_GROUP};
+use crate::model::object::{Json, Key, Kind, Object, Path, Reference, marks, path};
 
 impl Reference {
     /// Reads a reference with an `apiGroup` (v1beta2) or an `apiVersion` (v1beta1).
@@ -68,12 +68,6 @@ impl Object {
         self.record().finalizer.is_some_and(|finalizer| self.is_assumed_running || self.has_finalizer(finalizer.name))
     }
 
-    /// The first path in v1beta1 and the second in v1beta2, with the value there.
-    pub fn versioned(&self, [v1beta1, v1beta2]: [&'static Path; 2]) -> (&'static Path, &Json) {
-        let field = if self.is_v1beta1() { v1beta1 } else { v1beta2 };
-        (field, self.field(field))
-    }
-
     pub fn infrastructure_ref(&self) -> Option<Reference> {
         Reference::read(self.field(path!(spec.infrastructureRef)))
     }
@@ -95,6 +89,11 @@ impl Object {
         let name = given([path!(spec.topology.classRef.name), path!(spec.topology.class)])?;
         let namespace = given([path!(spec.topology.classRef.namespace), path!(spec.topology.classNamespace)]);
         Some((namespace.unwrap_or(self.namespace()), name))
+    }
+
+    pub fn class_key(&self) -> Option<Key> {
+        self.class_name()
+            .map(|(namespace, name)| Reference::new(kinds::CLUSTER_CLASS.kind, name).in_namespace(namespace))
     }
 
     /// The AWS identity that this object needs in order to reach AWS.
@@ -148,6 +147,25 @@ impl Object {
     /// Whether this is a MachineSet that a MachineDeployment runs, and replaces in a rollout.
     pub fn is_deployments_set(&self) -> bool {
         self.role() == Role::MachineSet && self.owner(kinds::MACHINE_DEPLOYMENT.kind).is_some()
+    }
+
+    /// Whether a class made the object, and the topology controller writes it.
+    pub fn is_rendered(&self) -> bool {
+        self.label(marks::TOPOLOGY_OWNED).is_some() && self.role() != Role::Cluster
+    }
+
+    /// A pool's name in its Cluster's topology, or else its own.
+    pub fn pool_name(&self) -> &str {
+        self.label(marks::TOPOLOGY_DEPLOYMENT).or(self.label(marks::TOPOLOGY_POOL)).unwrap_or(self.name())
+    }
+
+    /// The machine template or the group that a control plane or a pool names.
+    pub fn machines_ref(&self) -> Option<Reference> {
+        self.references().find(|named| named.kind.group != BOOTSTRAP_GROUP && named.record().role != Role::Identity)
+    }
+
+    pub fn bootstrap_ref(&self) -> Option<Reference> {
+        Reference::read(self.field(path!(spec.template.spec.bootstrap.configRef)))
     }
 
     pub fn is_control_plane_machine(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The add-ons that an EKS cluster's network needs.
 
 use crate::model::finding::Severity::Overridable;
-use crate::model::kinds::record::lock::{self, Edit, Lock, LockTable, Unless, When};
+use crate::model::kinds::record::lock::{self, Lock, LockTable, LockedEdit, Unless, When};
 use crate::model::object::{Json, Object, Path, path};
 
 pub const LOCKS: LockTable = LockTable::new(
@@ -29,7 +29,7 @@ const NEEDED: [(&str, &[&Path]); 3] = [
     ("vpc-cni", &[path!(spec.vpcCni.disable), path!(spec.disableVPCCNI)]),
 ];
 
-fn lost(edit: &Edit<'_>, requested: &Object) -> Vec<&'static str> {
+fn lost(edit: &LockedEdit<'_>, requested: &Object) -> Vec<&'static str> {
     let has = |list: &Json, name: &str| list.items().iter().any(|addon| addon.get("name").text() == name);
     let is_lost = |(name, switches): &(&str, &[&Path])| {
         has(edit.was, name) && !has(edit.now, name) && !switches.iter().any(|switch| requested.field(switch).is_true())

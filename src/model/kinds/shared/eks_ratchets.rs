@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::model::finding::Severity::{Firm, Overridable, Warning};
-use crate::model::kinds::record::lock::{self, Block, Edit, Lock, LockTable, REMOVAL, When, or_default, presence};
+use crate::model::kinds::record::lock::{
+    self, Block, Lock, LockTable, LockedEdit, REMOVAL, When, or_default, presence,
+};
 use crate::model::object::{Json, path, version};
 
 pub const SPEC: LockTable = LockTable::new(
@@ -86,7 +88,7 @@ const EARLIER_MODE: When = When {
 
 type MajorMinor = (u64, u64);
 
-fn versions(edit: &Edit<'_>) -> Option<(MajorMinor, MajorMinor)> {
+fn versions(edit: &LockedEdit<'_>) -> Option<(MajorMinor, MajorMinor)> {
     version::major_and_minor(edit.was).zip(version::major_and_minor(edit.now))
 }
 

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use crate::model::finding::Severity::{Firm, Overridable, Warning};
 use crate::model::finding::{Finding, Report};
-use crate::model::kinds::record::lock::{ALWAYS, Block, Edit, Lock, LockTable, PROVISIONED, When, or_default};
+use crate::model::kinds::record::lock::{ALWAYS, Block, Lock, LockTable, LockedEdit, PROVISIONED, When, or_default};
+use crate::model::kinds::record::reaction::{Reaction, Reactions, spec};
 use crate::model::object::{Json, NULL, Object, Path, path};
 use crate::util::text::{FEW, quoted};
 
@@ -70,12 +71,12 @@ const fn set_once(field: &'static Path) -> Lock {
         .fix("Change the target group in AWS yourself.")
 }
 
-fn has_target_groups(edit: &Edit<'_>) -> bool {
+fn has_target_groups(edit: &LockedEdit<'_>) -> bool {
     edit.stored.is_provisioned() && ["nlb", "alb"].contains(&edit.block.get("loadBalancerType").text())
 }
 
 /// The first few ports whose stored and requested listeners meet the test.
-fn ports(edit: &Edit<'_>, test: fn(&Json, Option<&Json>) -> bool) -> Vec<String> {
+fn ports(edit: &LockedEdit<'_>, test: fn(&Json, Option<&Json>) -> bool) -> Vec<String> {
     let requested: HashMap<_, _> = edit.now.items().iter().map(|listener| (listener.get("port"), listener)).collect();
     let found = edit.was.items().iter().filter(|stored| test(stored, requested.get(stored.get("port")).copied()));
     found.take(FEW).map(|listener| listener.get("port").to_string()).collect()
@@ -109,3 +110,28 @@ pub fn check_names_differ(object: &Object, report: Report<'_>) {
         );
     }
 }
+
+macro_rules! reactions {
+    ($block:ident) => {
+        &[
+            (
+                Reaction::Update,
+                spec![
+                    $block.additionalListeners,
+                    $block.additionalSecurityGroups,
+                    $block.crossZoneLoadBalancing,
+                    $block.healthCheck,
+                    $block.healthCheckProtocol,
+                    $block.ingressRules,
+                    $block.subnets,
+                ],
+            ),
+            (Reaction::FOR_LATER_MACHINES, spec![$block.disableHostsRewrite]),
+            (Reaction::FIXED, spec![$block.loadBalancerType, $block.name, $block.scheme, $block.targetGroupIPType]),
+            (Reaction::UpdateBut("CAPA does not change a target group that exists"), spec![$block.preserveClientIP]),
+        ]
+    };
+}
+
+pub const REACTIONS: Reactions = reactions!(controlPlaneLoadBalancer);
+pub const SECONDARY_REACTIONS: Reactions = reactions!(secondaryControlPlaneLoadBalancer);

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use crate::model::finding::Severity::{self, Firm, Overridable};
 use crate::model::kinds::record::Converted::{self, Added};
 use crate::model::kinds::record::lock::{ALWAYS, Lock, Unless, When};
+use crate::model::kinds::record::reaction::Reaction::{self, ByObject, Ignore, Update};
+use crate::model::kinds::record::reaction::{Reactions, spec};
 use crate::model::kinds::record::{DefaultValue, Kept, Network};
-use crate::model::object::{Json, Object, Path, Reference, path};
+use crate::model::object::{Json, Object, Path, Reference, marks, path};
 
 pub const NETWORK: &Network = &Network {
     region: path!(spec.region),
@@ -142,3 +144,65 @@ fn identity_kind_and_name(identity_ref: &Json) -> Cow<'_, Json> {
     let Reference { kind, name } = Reference::identity(identity_ref);
     Cow::Owned(format!("{}/{name}", kind.name).as_str().into())
 }
+
+pub const REACTIONS: Reactions = &[
+    (
+        Update,
+        spec![
+            additionalTags,
+            bastion.allowedCIDRBlocks,
+            bastion.disableIngressRules,
+            bastion.enabled,
+            identityRef,
+            network.additionalControlPlaneIngressRules,
+            network.additionalNodeIngressRules,
+            network.cni,
+            network.nodePortIngressRuleCidrBlocks,
+            network.securityGroupOverrides,
+            network.subnets,
+            network.vpc.emptyRoutesDefaultVPCSecurityGroup,
+            network.vpc.secondaryCidrBlocks,
+        ],
+    ),
+    (
+        ByObject(|holder| match holder.field(path!(spec.bastion.enabled)).each().all(Json::is_true) {
+            true => Ignore("CAPA does not replace a running bastion"),
+            false => Update,
+        }),
+        spec![bastion.ami, bastion.instanceType],
+    ),
+    (Reaction::FOR_LATER_MACHINES, spec![imageLookupBaseOS, imageLookupFormat, imageLookupOrg, sshKeyName]),
+    (Reaction::FIXED, spec![network.vpc.cidrBlock, network.vpc.id, network.vpc.ipv6, partition, region]),
+    (
+        Reaction::REFILLED,
+        spec![
+            network.subnets[].availabilityZone,
+            network.subnets[].cidrBlock,
+            network.subnets[].ipv6CidrBlock,
+            network.subnets[].isIpv6,
+            network.subnets[].isPublic,
+            network.subnets[].natGatewayId,
+            network.subnets[].parentZoneName,
+            network.subnets[].resourceID,
+            network.subnets[].routeTableId,
+            network.subnets[].tags,
+            network.subnets[].zoneType,
+            network.vpc.carrierGatewayId,
+            network.vpc.internetGatewayId,
+            network.vpc.ipv6.egressOnlyInternetGatewayId,
+            network.vpc.tags,
+        ],
+    ),
+    (
+        Ignore("CAPA reads it only when it creates that part of the network"),
+        spec![
+            network.vpc.availabilityZoneSelection,
+            network.vpc.availabilityZoneUsageLimit,
+            network.vpc.elasticIpPool,
+            network.vpc.ipamPool,
+            network.vpc.privateDnsHostnameTypeOnLaunch,
+            network.vpc.subnetSchema,
+        ],
+    ),
+    (Update, &[path!(metadata.annotations[marks::RESOURCE_GC]), path!(metadata.annotations[marks::RESOURCE_GC_TASKS])]),
+];

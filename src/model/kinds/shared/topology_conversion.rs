@@ -1,6 +1,6 @@
 //! Where Cluster API 1.11 moved the fields of a Cluster's topology.
 
-use crate::model::kinds::record::Converted::{self, Moved, Reshaped};
+use crate::model::kinds::record::Converted::{self, Moved, Reshaped, Seconds};
 use crate::model::object::path;
 
 macro_rules! within {
@@ -16,7 +16,7 @@ macro_rules! health_check {
             Moved(machineHealthCheck.enable => healthCheck.enabled),
             Moved(machineHealthCheck.maxUnhealthy => healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo),
             Moved(machineHealthCheck.unhealthyRange => healthCheck.remediation.triggerIf.unhealthyInRange),
-            Reshaped(machineHealthCheck.nodeStartupTimeout => healthCheck.checks.nodeStartupTimeoutSeconds),
+            Seconds(machineHealthCheck.nodeStartupTimeout => healthCheck.checks.nodeStartupTimeoutSeconds),
             Reshaped(machineHealthCheck.unhealthyConditions => healthCheck.checks.unhealthyNodeConditions),
             Reshaped(machineHealthCheck.remediationTemplate => healthCheck.remediation.templateRef),
         }
@@ -26,9 +26,9 @@ macro_rules! health_check {
 macro_rules! timeouts {
     ($($part:tt)*) => {
         within! { ($($part)*)
-            Reshaped(nodeDrainTimeout => deletion.nodeDrainTimeoutSeconds),
-            Reshaped(nodeVolumeDetachTimeout => deletion.nodeVolumeDetachTimeoutSeconds),
-            Reshaped(nodeDeletionTimeout => deletion.nodeDeletionTimeoutSeconds),
+            Seconds(nodeDrainTimeout => deletion.nodeDrainTimeoutSeconds),
+            Seconds(nodeVolumeDetachTimeout => deletion.nodeVolumeDetachTimeoutSeconds),
+            Seconds(nodeDeletionTimeout => deletion.nodeDeletionTimeoutSeconds),
         }
     };
 }
