@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of Kubernetes.
 
 pub mod files;
+pub mod group;
 pub mod text;
 pub mod yaml;

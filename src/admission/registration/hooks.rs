@@ -10,6 +10,7 @@ use crate::admission::rules::{self, Rule, Webhook};
 use crate::model::change::Operation;
 use crate::model::object::Kind;
 use crate::model::policy::Policy;
+use crate::util::group::grouped;
 
 /// The part of a webhook's configuration that does not depend on the policy. The Helm chart gets these as data.
 #[derive(Serialize)]
@@ -59,7 +60,10 @@ pub fn hooks() -> Vec<WebhookEntry> {
     let for_the_log: Vec<_> =
         unseen.map(|route| Route { operation: Operation::Update, webhook: &OVERRIDES, ..*route }).collect();
     routes.extend(for_the_log);
-    grouped(&routes, |route| route.webhook.name).iter().map(|(first, all)| entry(first.webhook, all)).collect()
+    grouped(&routes, |route| route.webhook.name)
+        .iter()
+        .filter_map(|all| Some(entry(all.first()?.webhook, all)))
+        .collect()
 }
 
 fn entry(webhook: &'static Webhook, routes: &[&Route]) -> WebhookEntry {
@@ -76,7 +80,7 @@ fn entry(webhook: &'static Webhook, routes: &[&Route]) -> WebhookEntry {
         fails_open: webhook.fails_open,
         in_own_namespace: webhook.in_own_namespace,
         rule_ids: rules::ids().filter(|id| routes.iter().any(|route| route.rule.id == *id)).collect(),
-        rules: by_resource.iter().map(|(first, all)| resource_rule(first.kind, all)).collect(),
+        rules: by_resource.iter().filter_map(|all| Some(resource_rule(all.first()?.kind, all))).collect(),
         exempt_users: KUBERNETES_USERS.iter().filter(|(_, why)| exempts(*why)).map(|(user, _)| *user).collect(),
         exempts_controllers: exempts(Exemption::Controller),
         conditions: conditions(webhook.conditions),
@@ -96,21 +100,6 @@ fn resource_rule(kind: &Kind, routes: &[&Route]) -> RuleWithOperations {
         resources: Some(vec![kind.plural.to_string()]),
         scope: Some(if kind.is_cluster_scoped() { "Cluster" } else { "Namespaced" }.to_owned()),
     }
-}
-
-/// The first route of each key with all that share the key, in the order of those first routes.
-fn grouped<'a, K: PartialEq>(
-    routes: impl IntoIterator<Item = &'a Route>,
-    key: impl Fn(&Route) -> K,
-) -> Vec<(&'a Route, Vec<&'a Route>)> {
-    let mut groups: Vec<(&Route, Vec<_>)> = Vec::new();
-    for route in routes {
-        match groups.iter_mut().find(|(first, _)| key(first) == key(route)) {
-            Some((_, all)) => all.push(route),
-            None => groups.push((route, vec![route])),
-        }
-    }
-    groups
 }
 
 fn condition(name: &str, expression: String) -> MatchCondition {

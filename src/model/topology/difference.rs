@@ -38,12 +38,11 @@ impl Apply<'_> {
     }
 
     fn merge_maps(&self, path: &mut Path, [stored, old, new]: [&Json; 3], may_drop: bool) -> Json {
-        let added = new.entries().iter().filter(|(key, _)| old.entry(key).is_none());
         let mut entries = stored.entries().to_vec();
-        for (key, _) in old.entries().iter().chain(added) {
+        for key in (Sides { old, new }).keys() {
             let values = [stored, old, new].map(|map| map.get(key));
             let value = path.within(Step::Key(key.to_string().into()), |path| self.merge(path, values, may_drop));
-            entries.push((key.clone(), value));
+            entries.push((key.into(), value));
         }
         let merged = Json::Map(Map::new(entries));
         let entries: Vec<_> = merged.entries().iter().filter(|(_, value)| !value.is_null()).cloned().collect();

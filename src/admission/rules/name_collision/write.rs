@@ -6,7 +6,7 @@ use super::compare::{self, Placement};
 use super::site::Site;
 use crate::admission::rules::{RuleContext, identities, topology_lock};
 use crate::model::facts::{LookupError, LookupResult, try_all};
-use crate::model::finding::{Finding, Fix, Problem, Report, Severity};
+use crate::model::finding::{Finding, Fix, Report, Severity};
 use crate::model::kinds::Role;
 use crate::model::object::{Object, Path, Reference, Sides, marks, path};
 use crate::model::topology::Part;
@@ -23,15 +23,8 @@ pub fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
             (Role::Identity, Some(old)) => judge_role(context, Sides { old, new }, report),
             _ => judge_holder(context, old, new, report),
         };
-    match result {
-        // Such a guard is only being tried out, and could otherwise admit no Cluster at all.
-        Err(LookupError::Failed(cause)) if context.facts.has_no_cluster() => {
-            let finding = Finding::on_object(Problem::statement("the guard could not check this request"));
-            report(finding.because(cause).with_severity(Severity::Warning));
-            Ok(())
-        }
-        result => result,
-    }
+    // A guard with no cluster is only being tried out. It warns, since it could otherwise admit no Cluster at all.
+    result.or_else(|error| topology_lock::Unpredicted::Lookup(error).report(context.facts, report))
 }
 
 fn judge_new_cluster(context: &RuleContext<'_>, new: &Object, report: Report<'_>) -> LookupResult {

@@ -8,6 +8,7 @@ mod wording;
 pub use new_holder::{NewHolder, would_create};
 pub use of_cluster::{may_reach_the_target, would_update};
 pub use prediction::{pending_violations, target_of};
+pub use unpredicted::Unpredicted;
 
 use super::{Hook, Rule, RuleContext, webhook};
 use crate::model::change::Action;

@@ -1,7 +1,5 @@
 //! Tries the writes of the topology controller as dry-runs. A policy that refuses one would stall it after the merge.
 
-use std::collections::HashMap;
-
 use axum::http::{Method, Request, header};
 use futures_util::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
@@ -13,6 +11,7 @@ use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::io::api::{Api, collection_path};
 use crate::model::object::{Json, Object, path};
 use crate::model::plan::{Cause, Write};
+use crate::util::group::grouped;
 use crate::util::text::{self, counted};
 
 const OPTIONS: &str = "?dryRun=All&fieldValidation=Strict&fieldManager=capi-guard";
@@ -30,24 +29,19 @@ enum Outcome {
 pub async fn refusals(api: &Api, writes: &[Write], places: &Places<'_>) -> Vec<Diagnostic> {
     let outcomes: Vec<_> =
         stream::iter(writes).map(|write| try_write(api, write)).buffered(CONCURRENT_DRY_RUNS).collect().await;
-    let (mut firsts, mut counts) = (Vec::new(), HashMap::new());
-    let key = |write: &Write, outcome: &Outcome| match outcome {
+    let failures = writes.iter().zip(outcomes).filter_map(|(write, outcome)| Some((write, outcome?)));
+    let key = |(write, outcome): &(&Write, Outcome)| match outcome {
         Outcome::Refused(causes, _) => {
             let cause = causes.first().map(|cause| (cause.object.clone(), cause.field.clone()));
             (Some((cause, write.object.kind.clone())), false)
         }
         other => (None, *other == Outcome::Forbidden),
     };
-    for (write, outcome) in writes.iter().zip(outcomes).filter_map(|(write, outcome)| Some((write, outcome?))) {
-        let count = counts.entry(key(write, &outcome)).or_insert(0);
-        *count += 1;
-        firsts.extend((*count == 1).then_some((write, outcome)));
-    }
-    let diagnostic = |(write, outcome): (&Write, Outcome)| {
-        let (object, count) = (&write.object, counts.get(&key(write, &outcome)).copied().unwrap_or(1));
+    let diagnostic = |(write, outcome): &(&Write, Outcome), count: usize| {
+        let object = &write.object;
         let unchecked = format!("{} that a class renders got no dry-run", counted(count, "object"));
-        let causes = if let Outcome::Refused(causes, _) = &outcome { causes } else { &write.causes };
-        let (level, message) = match &outcome {
+        let causes = if let Outcome::Refused(causes, _) = outcome { causes } else { &write.causes };
+        let (level, message) = match outcome {
             Outcome::Forbidden => (Level::Warning, format!("{unchecked}, since you may not write {object}.")),
             Outcome::Failed(cause) => {
                 (Level::Error, format!("could not check: {unchecked}: {}", text::one_line(cause)))
@@ -59,7 +53,7 @@ pub async fn refusals(api: &Api, writes: &[Write], places: &Places<'_>) -> Vec<D
             .into_iter()
             .fold(Diagnostic::new(level, message), |diagnostic, (manifest, field)| diagnostic.on(manifest, field))
     };
-    firsts.into_iter().map(diagnostic).collect()
+    grouped(failures, key).iter().filter_map(|alike| Some(diagnostic(alike.first()?, alike.len()))).collect()
 }
 
 fn refusal(object: &Object, causes: &[Cause], count: usize, reasons: &[String]) -> String {

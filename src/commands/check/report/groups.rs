@@ -1,30 +1,17 @@
 //! Sorts a plan for reading. Clusters with the same causes and protection are one group, whose like effects are added up.
 
-use std::collections::{BTreeSet, HashMap};
-use std::hash::Hash;
+use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 use crate::commands::check::plan::Plan;
 use crate::model::kinds::Role;
 use crate::model::plan::{Action, Cause, ClusterId, Effect};
+use crate::util::group::grouped;
 
 pub struct Group<'a> {
     pub clusters: Vec<&'a ClusterId>,
     /// The effects that each line of the report stands for. The worst come first.
     pub lines: Vec<Vec<&'a Effect>>,
-}
-
-/// The items with equal keys, in the order of each key's first item.
-pub fn grouped<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut positions, mut groups) = (HashMap::new(), Vec::<Vec<T>>::new());
-    for item in items {
-        let position = *positions.entry(key(&item)).or_insert(groups.len());
-        match groups.get_mut(position) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
 }
 
 /// A cluster's own objects go by their kind, so that the same edit of each is one cause.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::groups::{self, Group, grouped};
+use super::groups::{self, Group};
 use crate::commands::check::plan::Plan;
 use crate::model::kinds::Role;
 use crate::model::object::Json;
 use crate::model::plan::{Action, Cause, ClusterId, Effect, FieldChange, Hidden, Target};
+use crate::util::group::grouped;
 use crate::util::text::{self, FEW, counted, first_few, first_of};
 
 /// How many clusters of a group are named, and how many changed fields of a line. JSON lists each.
@@ -93,7 +94,7 @@ fn why(effect: &Effect) -> String {
     };
     let causes: Vec<_> = effect.causes.iter().filter(|cause| !is_shown(cause)).filter_map(described).collect();
     let notes = (!effect.notes.is_empty()).then(|| format!("({})", text::one_line(&effect.notes.join("; "))));
-    let causes = (!causes.is_empty()).then(|| first_few(causes.iter().take(FEW).cloned(), causes.len()));
+    let causes = (!causes.is_empty()).then(|| first_few(causes.iter().cloned(), causes.len()));
     causes.into_iter().chain(notes).collect::<Vec<_>>().join(" ")
 }
 
