@@ -4,10 +4,8 @@
 use std::hint::black_box;
 
 use axum::body::Bytes;
-use capi_guard::testing::{Policy, Review, Snapshot, Stage, answer};
+use capi_guard::testing::{Policy, Snapshot, Stage, answer};
 use criterion::{Criterion, criterion_group, criterion_main};
-use serde::de::IgnoredAny;
-use serde_json::Value;
 use testbed::fixtures::{Edit, review, with_subnets};
 
 fn reviews(criterion: &mut Criterion) {
@@ -42,20 +40,5 @@ fn reviews(criterion: &mut Criterion) {
     }
 }
 
-/// What the project's own JSON type and reader are for. As in a real review, most of it is never read.
-fn parsing(criterion: &mut Criterion) {
-    let mut old = with_subnets(6);
-    old["status"] = with_subnets(40);
-    let body = review(&old, &old.with("spec: {sshKeyName: ops}")).to_string();
-    let bytes = || black_box(body.as_bytes());
-    criterion.bench_function("parse a review", |bencher| bencher.iter(|| Review::parse(bytes()).unwrap()));
-    criterion.bench_function("parse it as serde_json::Value", |bencher| {
-        bencher.iter(|| serde_json::from_slice::<Value>(bytes()).unwrap());
-    });
-    criterion.bench_function("only pass over it with serde_json", |bencher| {
-        bencher.iter(|| serde_json::from_slice::<IgnoredAny>(bytes()).unwrap());
-    });
-}
-
-criterion_group!(benches, reviews, parsing);
+criterion_group!(benches, reviews);
 criterion_main!(benches);

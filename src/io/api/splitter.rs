@@ -1,8 +1,10 @@
 //! Cuts a list into its items as it arrives. A page is limited in objects and not in bytes, so none is held whole.
 
+use serde::de::IgnoredAny;
+
 use super::error::ApiError;
 use crate::model::object::shape::{SCALAR, Shape};
-use crate::model::object::{Json, path, reader, scan};
+use crate::model::object::{Json, path, reader};
 
 /// The limit for one item together with the list's own fields. kube-apiserver accepts no object of over 3 MiB.
 const MOST_BYTES: usize = 8 << 20;
@@ -42,6 +44,12 @@ fn no_list() -> ApiError {
     ApiError::because("the answer is not a list")
 }
 
+/// The length of the value at the start of the text. A broken value counts as cut off, so the list has no end.
+fn length_of_first(text: &[u8]) -> Option<usize> {
+    let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
+    values.next()?.ok().map(|_| values.byte_offset())
+}
+
 impl Splitter {
     /// Takes the next bytes, or `None` at the end.
     pub fn push(&mut self, bytes: Option<&[u8]>) -> Result<(), ApiError> {
@@ -77,7 +85,7 @@ impl Splitter {
                 // Search again only when the unread part has doubled, so that a large item takes linear time.
                 (Section::Items, Some(b'{')) if unread.len() < 2 * self.searched => return Ok(None),
                 (Section::Items, Some(b'{')) => {
-                    let length = scan::bracketed_length(unread, b'{', b'}');
+                    let length = length_of_first(unread);
                     self.searched = if length.is_some() { 0 } else { unread.len() };
                     self.read += length.unwrap_or_default();
                     return Ok(length.and_then(|length| unread.get(..length)));
@@ -117,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_list_gives_the_same_however_it_is_cut() {
-        let items = [r#"{"a":"}\"]","b":[{"items":[]}]}"#, "{}", r#"{"é":"\\"}"#];
+        let items = [r#"{"a":"}\"]","b":[{"items":[]}]}"#, "{}", r#"{"é":"\\","n":-1.5e+3}"#];
         let (list, paging) = (items.join(" ,\n"), r#""metadata":{"continue":"x","remainingItemCount":7}"#);
         for text in [format!(r#"{{"items":[{list}],{paging}}}"#), format!("{{{paging}, \"items\" : [ {list} ] }}\n")] {
             for step in 1..=text.len() {

@@ -30,7 +30,7 @@ pub enum Json {
 #[expect(clippy::derived_hash_with_manual_eq, reason = "the same equality, with a shortcut")]
 pub struct Map(Arc<[Entry]>);
 
-/// Compares the pointers first, which `Arc` does not do for slices. An update's two objects share most of their maps.
+/// Compares the pointers first, which `Arc` does not do for slices. A copy shares most of its maps with the original.
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0

@@ -5,8 +5,6 @@ pub enum Shape {
     Whole,
     /// A map, of which only these keys are read.
     Only(&'static [(&'static str, Shape)]),
-    /// A list whose items have this shape.
-    Each(&'static Shape),
     /// A Kubernetes object without `status` and `managedFields`, which are large.
     Object,
     Metadata,
@@ -42,19 +40,9 @@ impl Shape {
     pub fn of_entry(self, key: &str) -> Option<Self> {
         match self {
             Self::Only(keys) => keys.iter().find(|(wanted, _)| *wanted == key).map(|(_, shape)| *shape),
-            Self::Each(_) => None,
             Self::Object if key == "status" => None,
             Self::Object if key == "metadata" => Some(Self::Metadata),
             Self::Metadata if key == "managedFields" => None,
-            _ => Some(Self::Whole),
-        }
-    }
-
-    /// The shape of a list's items, or `None` to skip them.
-    pub fn of_item(self) -> Option<Self> {
-        match self {
-            Self::Only(_) => None,
-            Self::Each(shape) => Some(*shape),
             _ => Some(Self::Whole),
         }
     }
