@@ -28,7 +28,7 @@ rules:
       - operator.cluster.x-k8s.io
       - runtime.cluster.x-k8s.io
     resources: ["*"]
-    verbs: [list]
+    verbs: [list, watch]
   # For annotations that default from the Namespace.
   - apiGroups: [""]
     resources: [namespaces]
@@ -79,7 +79,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [capi-guard]
-    verbs: [get, update]
+    verbs: [get, patch, update]
 ---
 # Source: capi-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

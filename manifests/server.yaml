@@ -63,8 +63,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: capi-guard
-      annotations:
-        capi-guard.dev/policy-checksum: f8b94f19f0f9a2572b3a4989fc1c5dc8aba66880be363bc893ae99a93a25a7e3
     spec:
       serviceAccountName: capi-guard
       # Service links would set CAPI_GUARD_* variables, which the server reads as flags.

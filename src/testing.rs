@@ -14,7 +14,7 @@ pub use crate::commands::serve::{App, Review, limits};
 use crate::commands::serve::{BodyReader, PendingReview};
 pub use crate::io::api::Api;
 pub use crate::io::claims::Claims;
-pub use crate::io::lookup::{ListBatcher, Snapshot, Source};
+pub use crate::io::lookup::{Index, ListBatcher, Snapshot, Source};
 pub use crate::model::facts::{Answer, FailureKind, Query, QueryFailure, Select};
 pub use crate::model::finding::Severity;
 pub use crate::model::kinds::ALL as KINDS;

@@ -10,10 +10,11 @@ use testbed::fixtures::Edit;
 use testbed::{CAPI, Client, Cluster, PERSON};
 
 use crate::median_ms;
-use crate::objects::{collection, objects, path};
+use crate::objects::{collection, objects, path, store};
 
 const AT_ONCE: usize = 200;
 const ROUNDS: usize = 3;
+const NEW_CLUSTERS: usize = 300;
 
 struct Burst {
     name: &'static str,
@@ -71,7 +72,7 @@ fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
         object.with(&format!("metadata: {{name: {prefix}-{name}}}"))
     };
     let outdated: Vec<_> = last().map(|objects| renamed(&objects[5], "old")).collect();
-    outdated.iter().for_each(|template| drop(controller.call("POST", &collection(template), template).ok()));
+    outdated.iter().for_each(|template| store(controller, template));
     controller.call("POST", "/api/v1/namespaces", &json!({"metadata": {"name": "twins"}})).ok();
     let twin = |objects: &Vec<Value>| {
         let [cluster, aws_cluster] = [0, 1].map(|index| objects[index].with("metadata: {namespace: twins}"));
@@ -88,12 +89,33 @@ fn bursts(controller: &Client, fleet: &[Vec<Value>]) -> Vec<Burst> {
     ]
 }
 
+/// Really creates the Cluster and the AWSCluster of many clusters, all at once. Returns the slowest time, and how many
+/// requests were answered with "could not check".
+fn create_clusters(cluster: &Cluster, prefix: &str) -> (Duration, usize) {
+    let start = &Barrier::new(2 * NEW_CLUSTERS);
+    let new = (0..NEW_CLUSTERS).flat_map(|index| objects(&format!("{prefix}{index}"), "fleet").into_iter().take(2));
+    let send = |object: Value| {
+        let api = cluster.api(PERSON);
+        api.get("/version").ok();
+        start.wait();
+        let (started, reply) = (Instant::now(), api.call("POST", &collection(&object), &object));
+        assert!(reply.code == 201 || reply.text.contains("could not check"), "{reply:?}");
+        (started.elapsed(), usize::from(reply.code != 201))
+    };
+    thread::scope(|scope| {
+        let senders: Vec<_> = new.map(|object| scope.spawn(move || send(object))).collect();
+        let results = senders.into_iter().map(|sender| sender.join().unwrap());
+        results.fold((Duration::ZERO, 0), |all, one| (all.0.max(one.0), all.1 + one.1))
+    })
+}
+
 /// Returns how many requests were answered with "could not check".
 pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) -> usize {
     let clients: Vec<_> = (0..AT_ONCE).map(|_| cluster.api(PERSON)).collect();
     let bursts = bursts(&cluster.api(CAPI), fleet);
     cluster.unregister();
     let bare: Vec<_> = bursts.iter().map(|burst| burst.slowest_ms(&clients, false)).collect();
+    let (bare_creates, _) = create_clusters(cluster, "bare");
     cluster.register(registration);
     println!(
         "{AT_ONCE} at once{:21}{:>10}{:>12}{:>8}{:>20}{:>18}",
@@ -105,5 +127,7 @@ pub fn time_bursts(cluster: &Cluster, registration: &str, fleet: &[Vec<Value>]) 
         let unchecked = burst.unchecked.load(Relaxed);
         println!("{:32}{lone:10.0}{slowest:12.0}{:8.1}{bare:20.0}{unchecked:18}", burst.name, slowest / lone);
     }
-    bursts.iter().map(|burst| burst.unchecked.load(Relaxed)).sum()
+    let rounds = ["a", "b", "c"].map(|prefix| create_clusters(cluster, prefix));
+    println!("{NEW_CLUSTERS} new clusters: the slowest and how many unchecked {rounds:.1?}; bare {bare_creates:.1?}");
+    bursts.iter().map(|burst| burst.unchecked.load(Relaxed)).chain(rounds.map(|round| round.1)).sum()
 }

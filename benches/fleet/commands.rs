@@ -5,8 +5,10 @@ use std::time::Instant;
 use serde_json::Value;
 use testbed::{Cluster, PERSON};
 
+use crate::objects::is_written;
+
 pub fn time_commands(cluster: &Cluster, fleet: &[Vec<Value>]) {
-    let manifests: Vec<_> = fleet.iter().flatten().filter(|object| object["kind"] != "Machine").collect();
+    let manifests: Vec<_> = fleet.iter().flatten().filter(|object| is_written(object)).collect();
     cluster.write("fleet.yaml", &serde_saphyr::to_string_multiple(&manifests).unwrap());
     let api = cluster.api(PERSON);
     let reads = || -> usize {
@@ -17,7 +19,12 @@ pub fn time_commands(cluster: &Cluster, fleet: &[Vec<Value>]) {
     };
     for command in ["check -f fleet.yaml", "check -f fleet.yaml --against fleet.yaml", "doctor"] {
         let (before, started) = (reads(), Instant::now());
-        let summary = cluster.sh(&format!("capi-guard {command}")).ok().stdout;
-        println!("{command}: {:.2?}, {} API reads. {}", started.elapsed(), reads() - before, summary.trim());
+        let summary = cluster.sh(&format!("capi-guard {command}")).stdout;
+        println!(
+            "{command}: {:.2?}, {} API reads. {}",
+            started.elapsed(),
+            reads() - before,
+            summary.lines().last().unwrap()
+        );
     }
 }

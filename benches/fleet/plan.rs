@@ -6,7 +6,7 @@ use std::time::Instant;
 use testbed::Output;
 
 use crate::median_ms;
-use crate::objects::objects;
+use crate::objects::{is_written, objects};
 
 const POOL_LABELS: &str = "  template:\n    metadata:\n      labels:\n";
 
@@ -15,13 +15,13 @@ pub fn time_plans() {
     println!("{:>10}{:>14}{:>16}{:>17}", "clusters", "unchanged ms", "all updated ms", "all replaced ms");
     for size in [2_000, 20_000] {
         let fleet = (0..size).flat_map(|index| objects(&format!("c{index:05}"), &format!("n{:04}", index / 10)));
-        let manifests: Vec<_> = fleet.filter(|object| object["kind"] != "Machine").collect();
+        let manifests: Vec<_> = fleet.filter(is_written).collect();
         let old = serde_saphyr::to_string_multiple(&manifests).unwrap();
         std::fs::write(folder.path().join("old.yaml"), &old).unwrap();
         let time = |new: &str, expected: &str| {
             std::fs::write(folder.path().join("new.yaml"), new).unwrap();
             let once = |()| {
-                let mut check = Command::new(env!("CARGO_BIN_EXE_capi-guard"));
+                let mut check = Command::new(crate::binary());
                 check.args(["check", "-f", "new.yaml", "--against", "old.yaml"]).current_dir(&folder);
                 let started = Instant::now();
                 Output::of(&mut check, "").ok().says(expected);

@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use testbed::fixtures::Edit;
+use testbed::fixtures::{Edit, with_subnets};
 use testbed::stand_in::StandIn;
 use testbed::{CAPI, Cluster, PERSON};
 
 use crate::median_ms;
 use crate::objects::{create, path};
+use crate::replicas::Replicas;
 
 const CLASS: &str = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/clusterclasses/standard?dryRun=All";
 const REPLACING: &str = "class edit, replacing machines";
@@ -19,7 +20,11 @@ fn create_fleet(cluster: &Cluster, size: usize) -> Value {
     StandIn::new(cluster, "default").provision_topology();
     let pair = ["clusters.cluster.x-k8s.io shop", "awsclusters shop-x7k"].map(|name| {
         let unstored = "metadata: {resourceVersion: null, uid: null, ownerReferences: null, annotations: null}";
-        cluster.get(name).with(unstored).to_string()
+        let mut object = cluster.get(name).with(unstored);
+        if object["kind"] == "AWSCluster" {
+            object["spec"]["network"] = with_subnets(6)["spec"]["network"].take();
+        }
+        object.to_string()
     });
     let copy =
         |index| pair.iter().map(move |text| serde_json::from_str(&text.replace("shop", &format!("c{index:04}"))));
@@ -28,8 +33,9 @@ fn create_fleet(cluster: &Cluster, size: usize) -> Value {
     fleet[size - 2][0].clone()
 }
 
-pub fn time_topology(cluster: &Cluster, registration: &str, size: usize) {
+pub fn time_topology(cluster: &Cluster, size: usize) {
     let (last, api) = (create_fleet(cluster, size), cluster.api(PERSON));
+    let replicas = Replicas::start(cluster);
     let variables = |region| {
         let variables = json!([{"name": "region", "value": region}, {"name": "sshKeyName", "value": "other"}]);
         json!({"spec": {"topology": {"variables": variables}}})
@@ -52,7 +58,7 @@ pub fn time_topology(cluster: &Cluster, registration: &str, size: usize) {
     let edits = [
         ("variable edit, admitted", &*of_cluster, variables("us-east-1"), None, 100),
         ("variable edit, refused", &of_cluster, variables("eu-west-1"), Some("[capi-guard/topology-lock]"), 100),
-        ("class edit, admitted", CLASS, patches("}}-api", "}}-{{ `api` }}"), None, 5),
+        ("class edit, admitted", CLASS, patches(r#"{"variable":"sshKeyName"}"#, r#"{"variable":"region"}"#), None, 5),
         (REPLACING, CLASS, with_workers, None, 5),
         ("class edit, refused", CLASS, patches("-api", "-lb"), Some(&*all), 5),
     ];
@@ -73,11 +79,11 @@ pub fn time_topology(cluster: &Cluster, registration: &str, size: usize) {
             median_ms(&mut (0..*repeats).map(once).collect::<Vec<_>>())
         })
     };
-    cluster.unregister();
     let bare = time(false);
-    cluster.register(registration);
+    cluster.register(&replicas.registration);
     println!("{:30}{:>10}{:>12}{:>8}", "request", "bare ms", "guarded ms", "ratio");
     for ((edit, bare), guarded) in edits.iter().zip(bare).zip(time(true)) {
         println!("{:30}{bare:10.1}{guarded:12.1}{:8.2}", edit.0, guarded / bare);
     }
+    replicas.print_peak();
 }

@@ -1,4 +1,4 @@
-//! Tests with real kubectl, Helm and control plane. Each starts its own.
+//! Tests with real kubectl, Helm and control plane. Each has a control plane to itself while it runs.
 #![cfg(test)]
 
 mod apply;
@@ -42,7 +42,7 @@ fn binary() -> &'static Path {
 
 /// A control plane whose shell starts in what looks like the root of a clone.
 fn start(crds: Crds) -> Cluster {
-    let cluster = Cluster::start(binary(), crds);
+    let cluster = Cluster::reuse(binary(), crds);
     for folder in ["examples", "manifests"] {
         std::os::unix::fs::symlink(repo(folder), cluster.path(folder)).unwrap();
     }

@@ -26,6 +26,12 @@ fn replicas(cluster: &Cluster, count: usize, flags: &[&str]) -> (Vec<Guard>, Bal
     (replicas, balancer)
 }
 
+fn held_claims(cluster: &Cluster) -> usize {
+    let lease = cluster.api(PERSON).get(LEASE).json();
+    let entries = lease["metadata"]["annotations"].as_object().into_iter().flatten();
+    entries.filter(|(_, entry)| !entry.as_str().unwrap().contains('@')).count()
+}
+
 /// Sends each request from a thread of its own, all at one moment.
 fn together(clients: &[Client], requests: &[(&str, String, Value)]) -> Vec<Reply> {
     let barrier = &Barrier::new(requests.len());
@@ -100,8 +106,7 @@ fn two_replicas_never_lose_quorum_or_make_twins() {
         replica.log_with("name-collision");
     }
     assert_eq!(cluster.get("leases -n capi-guard")["items"].as_array().unwrap().len(), 1);
-    let claims = || cluster.api(PERSON).get(LEASE).json()["metadata"]["annotations"]["capi-guard.dev/claims"].take();
-    eventually("every claim is released", || claims() == "[]");
+    eventually("every claim is released", || held_claims(&cluster) == 0);
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn a_dry_run_claims_nothing_and_the_claim_of_a_crashed_replica_ends() {
     let answer = crashing.client(None).call("POST", "/validate", &review(&members[0], &Value::Null));
     assert_eq!(answer.json()["response"]["allowed"], true);
     drop(crashing);
-    assert_ne!(api.get(LEASE).json()["metadata"]["annotations"]["capi-guard.dev/claims"], "[]");
+    assert_eq!(held_claims(&cluster), 1);
     let delete = || api.send("DELETE", &path_of(&members[1]), b"");
     assert_eq!(delete().code, 503);
     eventually("the claim has ended", || delete().code < 300);
@@ -184,7 +189,7 @@ fn a_lease_that_cannot_be_written_gets_could_not_check_and_shows_in_doctor_and_a
     assert_eq!(replicas[0].metric("lease_ok"), Some(0.0));
 
     cluster
-        .sh("kubectl create role leases --verb get,create,update --resource leases
+        .sh("kubectl create role leases --verb get,create,patch,update --resource leases
              kubectl create rolebinding leases --role leases --serviceaccount capi-guard:capi-guard")
         .ok();
     eventually("the gauge shows the repair", || replicas[0].metric("lease_ok") == Some(1.0));

@@ -151,16 +151,3 @@ fn a_deep_or_large_object_does_not_block_its_neighbours() {
         delete(&object("aws-cluster").with("metadata: {name: odd}"), api).refused("delete-order", "").says("team/odd");
     }
 }
-
-#[test]
-fn a_template_that_its_own_cluster_uses_needs_no_scan() {
-    let api = |path: &str| match path {
-        _ if !path.contains("Selector") => (500, "", json!({"message": "a scan"})),
-        _ if path.contains("/machinedeployments?") => list(&[object("deployment")]),
-        _ if path.contains("/clusters?") => list(&[object("cluster")]),
-        _ => list(&[]),
-    };
-    let template = object("template").labelled("cluster.x-k8s.io/cluster-name", "shop");
-    delete(&template, api).refused("in-use", "").code(403).says("shop-workers");
-    delete(&template.with("metadata: {name: small}"), api).refused("in-use", "").code(503).says("a scan");
-}

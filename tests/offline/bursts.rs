@@ -76,8 +76,13 @@ async fn lookups_that_differ_in_what_they_look_for_are_one_scan() {
     assert_eq!(join_all(names.iter().map(|name| found(&api, naming(name)))).await, expected);
     assert_eq!(fleet.lists().len(), 1);
     // So are many selectors, once a request has shown that the scan is short.
-    assert_eq!(join_all(names.iter().map(|name| found(&api, clusters(Select::Named(name.clone()))))).await, expected);
+    let anywhere = |name: &String| Query { namespace: String::new(), ..clusters(Select::Named(name.clone())) };
+    assert_eq!(join_all(names.iter().map(|name| found(&api, anywhere(name)))).await, expected);
     assert_eq!(fleet.lists().len(), 3);
+    // Reads by name share a request only with the same name.
+    let by_name = |name: &str| found(&api, clusters(Select::Named(name.to_owned())));
+    assert_eq!(join_all(["c0", "c1", "c0"].map(by_name)).await, ["c0", "", "c0"]);
+    assert_eq!(fleet.lists().len(), 5);
     let few = [clusters(Select::All).first(1), clusters(Select::All).first(2), naming("c8")];
     assert_eq!(join_all(few.map(|query| found(&api, query))).await, ["c0", "c0,c2", "c8"]);
 }

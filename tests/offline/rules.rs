@@ -51,7 +51,8 @@ fn requests() -> Vec<Request> {
     });
     requests.push(edit(&idle, "spec: {topology: {workers: null}}"));
     requests.push(edit(&busy, "spec: {topology: {version: v1.35.0, workers: {machineDeployments: [{name: a}]}}}"));
-    requests.push(delete(&cluster).on_node("a"));
+    let node = yaml("{apiVersion: v1, kind: Node, metadata: {name: a}, spec: {providerID: i}}");
+    requests.push(delete(&cluster).among(&[&node]).on_node("a"));
     requests.push(edit(&object("role"), "spec: {roleARN: 'arn:aws:iam::444455556666:role/capa'}"));
     requests.push(delete(&yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: capi-guard, namespace: guard}}")));
     requests

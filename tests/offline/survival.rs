@@ -205,13 +205,7 @@ fn silent_connections_past_the_limit_shut_out_neither_reviews_nor_probes() {
 #[test]
 fn a_stalled_and_then_vanished_api_server() {
     let stalled = TcpListener::bind("127.0.0.1:0").unwrap();
-    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
-    let config = json!({
-        "clusters": [{"name": "a", "cluster": {"server": format!("http://{}", stalled.local_addr().unwrap())}}],
-        "contexts": [{"name": "a", "context": {"cluster": "a"}}],
-        "current-context": "a",
-    });
-    std::fs::write(&kubeconfig, config.to_string()).unwrap();
+    let kubeconfig = testbed::kubeconfig_for(&format!("http://{}", stalled.local_addr().unwrap()), "");
     let setup =
         GuardSetup { memory_mib: Some(256), kubeconfig: Some(kubeconfig.path().into()), ..GuardSetup::default() };
     let guard = Guard::start(binary(), setup);

@@ -46,6 +46,11 @@ spec:
           expr: increase(capi_guard_lookup_errors_total[15m]) > 0
           labels: {severity: warning}
           annotations: {summary: "capi-guard could not read from the API server; its log has the cause."}
+        - alert: CapiGuardIndexNotSynced
+          expr: capi_guard_index_synced == 0
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: "capi-guard cannot watch a kind, so its lookups are slow in a large fleet; its log has the cause."}
         - alert: CapiGuardReloadFails
           expr: capi_guard_reload_ok == 0
           for: 5m

@@ -26,7 +26,7 @@ rules:
       - operator.cluster.x-k8s.io
       - runtime.cluster.x-k8s.io
     resources: ["*"]
-    verbs: [list]
+    verbs: [list, watch]
   # For annotations that default from the Namespace.
   - apiGroups: [""]
     resources: [namespaces]
@@ -78,7 +78,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [capi-guard]
-    verbs: [get, update]
+    verbs: [get, patch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

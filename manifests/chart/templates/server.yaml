@@ -46,10 +46,10 @@ spec:
     metadata:
       labels:
         {{- merge (include "capi-guard.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
       annotations:
-        {{- /* A new policy rolls the Pods, so that `helm upgrade --wait` returns only once they have it. */}}
-        {{- $checksum := dict "capi-guard.dev/policy-checksum" (include "capi-guard.policy" . | sha256sum) }}
-        {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: capi-guard
       # Service links would set CAPI_GUARD_* variables, which the server reads as flags.

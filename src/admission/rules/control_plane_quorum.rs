@@ -48,6 +48,7 @@ Machines of other providers' control planes. It can delete a KubeadmControlPlane
 const HEALTH: [&str; 3] = ["EtcdMemberHealthy", "EtcdPodHealthy", "NodeReady"];
 /// Twice as long as a MachineHealthCheck waits for a node by default.
 const JOINING_TIME: SignedDuration = SignedDuration::from_mins(20);
+const ARRIVAL_TIME: SignedDuration = SignedDuration::from_mins(1);
 
 /// The members beside the one that is deleted.
 struct Others<'a> {
@@ -70,7 +71,13 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
         return Ok(());
     }
     let Some(cluster) = context.facts.live_cluster_of(machine)? else { return Ok(()) };
-    let others = Others::of(context, machine, cluster)?;
+    let query = Query::control_plane_machines(cluster).with(Fields::Conditions);
+    let mut others = Others::among(context.facts.all_of([query.clone()])?, machine);
+    // The index can lack a member only if that has just been created, as a move or a restore creates them all.
+    let is_new = machine.created_at().is_none_or(|created| context.change.time.duration_since(created) < ARRIVAL_TIME);
+    if is_new && others.harm(machine, is_collection).is_some() {
+        others = Others::among(context.facts.all_of([query.complete()])?, machine);
+    }
     if let Some(harm) = others.harm(machine, is_collection)
         && !is_excepted(context, &harm, cluster, &others)?
     {
@@ -106,12 +113,11 @@ fn may_be_joining(machine: &Object, now: Timestamp) -> bool {
 }
 
 impl<'a> Others<'a> {
-    fn of(context: &RuleContext<'a>, machine: &Object, cluster: &Object) -> LookupResult<Self> {
-        let mut others = context.facts.all_of([Query::members(&machine.kind, cluster).with(Fields::Conditions)])?;
+    fn among(mut others: Vec<&'a Object>, machine: &Object) -> Self {
         others.retain(|other| is_member(other) && other.name() != machine.name());
         let (terminating, live): (Vec<_>, Vec<_>) = others.into_iter().partition(|other| other.is_terminating());
         let unhealthy = live.iter().copied().filter(|other| is_unhealthy(other)).collect();
-        Ok(Self { live, unhealthy, terminating })
+        Self { live, unhealthy, terminating }
     }
 
     /// The number of members, with the one that is deleted.

@@ -151,7 +151,7 @@ fn judge_for_cluster(facts: &Facts, part: &Object, cluster: &Object) -> LookupRe
                     deletes the rest in the right order.";
         return Ok(Some(finding.fix_by(lead, cluster.kubectl("delete")).or_in_manifests(edit)));
     }
-    let members = |kind| Query::members(kind, cluster).metadata().first(FEW);
+    let members = |kind| Query::members(kind, cluster).names(FEW);
     let mut unreadable = None;
     let earlier = if part.record().takes_its_pools_along {
         Vec::new()

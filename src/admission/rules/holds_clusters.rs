@@ -91,13 +91,14 @@ fn judge_objects(context: &RuleContext<'_>, holder: &Object, query: Query, repor
     let kind = query.kind.clone();
     let holds_clusters = kind.record().role == Role::Cluster;
     // Any one of the Clusters may be protected, so those are all read.
-    let held = context.facts.list(if holds_clusters { query } else { query.first(FEW) })?;
+    let held = context.facts.list(if holds_clusters { query.cached() } else { query.names(FEW) })?;
     let Some(first) = held.objects.first() else { return Ok(()) };
 
     let count = text::counted(held.total, &format!("{kind} object"));
     let names = text::first_few(held.objects.iter().map(|object| object.full_name()), held.total);
     let scope = text::namespace_flag(if holder.role() == Role::Namespace { first.namespace() } else { "" });
     let protected = held.objects.iter().find(|object| holds_clusters && context.policy.protect.covers(object));
+    context.facts.confirm([first].into_iter().chain(protected).map(|object| &**object))?;
     let get = Command::Other(format!("kubectl get {} {scope}", shell_word(&kind.resource())));
     let finding = Finding::on_object(Problem::cannot_be("deleted"))
         .because(format!(

@@ -66,19 +66,10 @@ pub fn all_users<'a>(facts: &'a Facts, identity: &Object) -> LookupResult<Vec<&'
 /// Each static identity that a cluster reaches AWS through, directly or by a chain of roles, with one such user.
 pub fn static_identities_in_use(facts: &Facts) -> LookupResult<Vec<(&Object, &Object)>> {
     let identities = facts.all_of([Query::all(kinds::STATIC_IDENTITY.kind, "").metadata()])?;
-    if identities.is_empty() {
-        return Ok(Vec::new());
-    }
-    let [roles, users] = [ASSUMED, USERS].map(|kinds| facts.all_of(kinds.iter().map(|kind| Query::all(kind, ""))));
-    let sources: HashMap<_, _> = roles?.into_iter().map(|role| (role.reference(), role.identity_ref())).collect();
-    let mut used_by = HashMap::new();
-    for user in users? {
-        let mut next = user.identity_ref();
-        // Each identity is followed once, which also ends a chain that loops.
-        while let Some(identity) = next.filter(|identity| !used_by.contains_key(identity)) {
-            next = sources.get(&identity).cloned().flatten();
-            used_by.insert(identity, user);
-        }
-    }
-    Ok(identities.into_iter().filter_map(|identity| Some((identity, *used_by.get(&identity.reference())?))).collect())
+    let with_a_user = |identity| {
+        let direct = facts.all_of(USERS.iter().map(|kind| Query::naming(kind, identity).first(1)))?;
+        let users = if direct.is_empty() { all_users(facts, identity)? } else { direct };
+        Ok(users.first().map(|user| (identity, *user)))
+    };
+    Ok(try_all(identities.into_iter().map(with_a_user))?.into_iter().flatten().collect())
 }

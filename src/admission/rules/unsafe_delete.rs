@@ -1,6 +1,6 @@
 use super::{Hook, Rule, RuleContext};
 use crate::model::change::{Action, Cascade};
-use crate::model::facts::{LookupResult, Query, try_all};
+use crate::model::facts::{LookupError, LookupResult, Query, Select, try_all};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::{Object, Reference, path};
@@ -59,18 +59,21 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
 /// Node names repeat across VPCs, so only the provider ID shows whose node the guard runs on.
 fn refuse_own_cluster(context: &RuleContext<'_>, cluster: &Object, report: Report<'_>) -> LookupResult {
     let Some(name) = &context.policy.own_node else { return Ok(()) };
-    let node = context.facts.get(Query::named(kinds::NODE.kind, "", name));
-    let holders = [kinds::MACHINE.kind, kinds::MACHINE_POOL.kind].map(|kind| Query::members(kind, cluster));
-    let holders = context.facts.all_of(holders)?;
-    // A cluster with no machines can be deleted even if the Node cannot be read.
-    let node = if holders.is_empty() { None } else { node? };
-    let Some(id) = node.map(|node| node.field(path!(spec.providerID))).filter(|id| !id.is_blank()) else {
+    let holders = |select: Select| {
+        let kinds = [kinds::MACHINE.kind, kinds::MACHINE_POOL.kind];
+        context.facts.all_of(kinds.map(|kind| Query::new(kind, cluster.namespace(), select.clone()).first(1)))
+    };
+    let node = match context.facts.get(Query::named(kinds::NODE.kind, "", name)) {
+        // A cluster with no machines can be deleted even if the Node cannot be read.
+        Err(LookupError::Failed(_)) if holders(Select::InCluster(cluster.name().to_owned()))?.is_empty() => None,
+        node => node?,
+    };
+    let Some(id) = node.map(|node| node.field(path!(spec.providerID)).text()).filter(|id| !id.is_empty()) else {
         return Ok(());
     };
-    let has_the_node = |holder: &&Object| {
-        holder.field(path!(spec.providerID)) == id || holder.field(path!(spec.providerIDList)).items().contains(id)
-    };
-    if let Some(holder) = holders.into_iter().find(has_the_node) {
+    if let Some(holder) =
+        holders(Select::HasInstance { cluster: cluster.name().to_owned(), id: id.to_owned() })?.first()
+    {
         report(
             Finding::on_object(Problem::cannot_be("deleted"))
                 .because(format!(
@@ -105,10 +108,8 @@ fn refuse_paused_parts(context: &RuleContext<'_>, cluster: &Object, report: Repo
 
 /// This is only advice, so a lookup that fails is passed over.
 fn warn_of_fargate_profiles(context: &RuleContext<'_>, cluster: &Object, report: Report<'_>) {
-    let profiles = context.facts.all_of([Query::all(kinds::AWS_FARGATE_PROFILE.kind, cluster.namespace())]);
-    let is_left =
-        |profile: &&Object| !profile.is_terminating() && profile.cluster_name().as_deref() == Some(cluster.name());
-    for profile in profiles.unwrap_or_default().into_iter().filter(is_left) {
+    let profiles = context.facts.all_of([Query::naming(kinds::AWS_FARGATE_PROFILE.kind, cluster)]);
+    for profile in profiles.unwrap_or_default().into_iter().filter(|profile| !profile.is_terminating()) {
         report(
             Finding::on_object(format!("is deleted while {profile} refers to it"))
                 .because("nothing deletes the profile, and EKS will not delete a cluster that has one")

@@ -133,8 +133,7 @@ pub fn awaits_its_upgrade(facts: &Facts, pool: &Object, now: Timestamp) -> Looku
     if !minors_ahead(plane.field(VERSION), pool.field(POOL_VERSION)).is_some_and(|by| (1..=MOST_BEHIND).contains(&by)) {
         return Ok(false);
     }
-    let mut members = facts.all_of([Query::members(kinds::MACHINE.kind, cluster)])?;
-    members.retain(|machine| machine.is_control_plane_machine());
+    let members = facts.all_of([Query::control_plane_machines(cluster)])?;
     let has_long_been_upgraded = |machine: &&Object| {
         !version::differs(machine.field(VERSION), plane.field(VERSION))
             && machine.created_at().is_some_and(|created| now.duration_since(created) > UPGRADE_TIME)

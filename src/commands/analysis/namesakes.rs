@@ -85,6 +85,6 @@ impl Source for Narrowed<'_> {
         for namesake in chosen.into_iter().filter_map(|position| namesakes.all.get(*position)) {
             objects.extend(self.snapshot.stored(namesake).await?);
         }
-        Ok(Answer { total: objects.len(), objects })
+        Ok(Answer { total: objects.len(), objects, is_cached: false })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use crate::io::claims::{Claim, LIFETIME};
-use crate::io::lookup::Source;
+use crate::io::lookup::{Source, revision_of};
 use crate::model::change::{Change, Operation};
 use crate::model::facts::{Answer, Query};
 use crate::model::object::Json;
@@ -44,14 +44,17 @@ impl Landing {
             let mut pause = FIRST_PAUSE;
             loop {
                 sleep(pause).await;
-                if source.look_up(&self.query).await.is_ok_and(|answer| self.shows_in(&answer)) {
-                    return;
+                if let Some(answer) = source.look_up(&self.query).await.ok().filter(|answer| self.shows_in(answer)) {
+                    return answer;
                 }
                 pause = LONGEST_PAUSE.min(pause * 2);
             }
         };
-        let _ = timeout(LIFETIME, landed).await;
-        drop(claim);
+        let stored = timeout(LIFETIME, landed).await.unwrap_or_default().objects.pop();
+        // An object that is gone needs no record, since each object that the index names is read again.
+        if let Some(revision) = stored.and_then(|stored| revision_of(&stored.json)) {
+            claim.landed(self.query.kind.resource(), revision);
+        }
     }
 
     fn shows_in(&self, answer: &Answer) -> bool {

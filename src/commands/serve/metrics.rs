@@ -1,6 +1,7 @@
 //! Prometheus metrics. Every label's values are a fixed set; none comes from a request.
 
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,6 +14,7 @@ use prometheus_client::registry::{Metric, Registry};
 use super::log_queue;
 use super::summary::Summary;
 use crate::admission::engine::{Outcome, Stage};
+use crate::io::lookup::Index;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -34,6 +36,10 @@ pub struct Metrics {
     pub certificate_expiry: Gauge,
     pub hooks_registered: Gauge,
     pub lease_ok: Gauge,
+    /// The two below are read from this at each scrape.
+    pub index: OnceLock<Arc<Index>>,
+    index_synced: Family<Labels<1>, Gauge>,
+    index_fallbacks: Counter,
 }
 
 fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
@@ -70,6 +76,9 @@ impl Default for Metrics {
             certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate ends"),
             hooks_registered: add(r, "hooks_registered", "Whether the ValidatingWebhookConfiguration exists"),
             lease_ok: add(r, "lease_ok", "Whether claims can be written"),
+            index: OnceLock::new(),
+            index_synced: add(r, "index_synced", "Whether a watch keeps the index of a kind up to date"),
+            index_fallbacks: add(r, "index_fallbacks", "Lookups that used a list because the index was not up to date"),
             registry,
         }
     }
@@ -124,6 +133,13 @@ impl Metrics {
 
     pub fn encode(&self) -> String {
         self.dropped_lines.inner().store(log_queue::dropped_lines(), Ordering::Relaxed);
+        if let Some(index) = self.index.get() {
+            self.index_fallbacks.inner().store(index.fallbacks(), Ordering::Relaxed);
+            self.index_synced.clear();
+            for (kind, is_synced) in index.synced() {
+                self.index_synced.get_or_create(&[("kind", kind)]).set(is_synced.into());
+            }
+        }
         let mut text = String::new();
         // Writing to a String cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);

@@ -42,7 +42,7 @@ use crate::admission::rules::policy_change;
 use crate::commands::{analysis, terminal};
 use crate::io::api::{Api, ApiError};
 use crate::io::claims::{Claims, LeaseStore};
-use crate::io::lookup::ListBatcher;
+use crate::io::lookup::Index;
 use crate::model::policy::Policy;
 use listener::Endpoint;
 use policy_watch::PolicyWatch;
@@ -101,7 +101,7 @@ fn duration(text: &str) -> Result<Duration, String> {
     parsed.and_then(|time| time.try_into().ok()).ok_or_else(|| "expected a time like 5s, 500ms or 1m".to_owned())
 }
 
-type Guard = Arc<App<Result<Arc<ListBatcher>, String>>>;
+type Guard = Arc<App<Result<Arc<Index>, String>>>;
 
 pub fn runtime() -> std::io::Result<Runtime> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(limits::THREADS);
@@ -145,9 +145,9 @@ async fn start_app(options: &Options) -> Result<Guard> {
     let watch = Watch::new("policy", options.policy.iter().cloned().collect());
     let is_absent = |file: &&Path| options.optional_policy && matches!(file.try_exists(), Ok(false));
     let policy = Policy::load(options.policy.as_deref().filter(|file| !is_absent(file)))?;
-    let source = Api::connect(options.kubeconfig.as_deref(), options.context.clone()).await.map(ListBatcher::new);
+    let source = Api::connect(options.kubeconfig.as_deref(), options.context.clone()).await.map(Index::start);
     let reader = source.clone().ok();
-    let client = reader.as_ref().map(|reader| &reader.api.client);
+    let client = reader.as_ref().map(|reader| &reader.api().client);
     let pod_namespace = client.filter(|client| client.in_cluster).map(|client| client.namespace.clone());
     let own_namespace = options.namespace.clone().or(pod_namespace);
     tokio::spawn(warn_if_unreachable(source.clone()));
@@ -155,7 +155,7 @@ async fn start_app(options: &Options) -> Result<Guard> {
 
     let source = source.map_err(|error| format!("the guard has no cluster to read from: {error}"));
     let lease =
-        options.lease_namespace.clone().zip(reader.clone()).map(|(namespace, reader)| LeaseStore { reader, namespace });
+        options.lease_namespace.clone().zip(reader.clone()).map(|(namespace, index)| LeaseStore { index, namespace });
     let own_node = options.node.clone();
     let placed = move |policy: Policy| policy.running_in(own_namespace.clone()).running_on(own_node.clone());
     let app = App::new(placed(policy), source, Claims::new(lease));
@@ -171,7 +171,8 @@ async fn start_app(options: &Options) -> Result<Guard> {
     };
     if let Some(reader) = reader.clone() {
         let (claims, metrics) = (app.claims.clone(), app.metrics.clone());
-        tokio::spawn(async move { health::run(&reader.api, claims, metrics).await });
+        metrics.index.get_or_init(|| reader.clone());
+        tokio::spawn(async move { health::run(reader.api(), claims, metrics).await });
     }
     let is_working = watch.is_paused.clone();
     if let Some(path) = options.policy.clone() {
@@ -180,19 +181,19 @@ async fn start_app(options: &Options) -> Result<Guard> {
     }
     if let Some((namespace, reader)) = options.namespace.clone().zip(reader) {
         let watch = PolicyWatch { namespace, is_working, metrics: app.metrics.clone() };
-        tokio::spawn(async move { watch.run(&reader.api, install).await });
+        tokio::spawn(async move { watch.run(reader.api(), install).await });
     }
     Ok(app)
 }
 
-async fn warn_of_idle_parts(policy: Policy, reader: Option<Arc<ListBatcher>>) {
-    for cause in analysis::idle_parts(&policy, reader.as_ref().map(|reader| &reader.api)).await {
+async fn warn_of_idle_parts(policy: Policy, reader: Option<Arc<Index>>) {
+    for cause in analysis::idle_parts(&policy, reader.as_ref().map(|reader| reader.api())).await {
         tracing::warn!(cause, "a part of the policy may do nothing");
     }
 }
 
-async fn warn_if_unreachable(source: Result<Arc<ListBatcher>, ApiError>) {
-    if let Err(error) = async { source?.api.client.get::<serde::de::IgnoredAny>("/version").await }.await {
+async fn warn_if_unreachable(source: Result<Arc<Index>, ApiError>) {
+    if let Err(error) = async { source?.api().client.get::<serde::de::IgnoredAny>("/version").await }.await {
         tracing::warn!(cause = %error, "no cluster can be reached, so a request that needs a lookup gets \"could not check\"");
     }
 }

@@ -18,7 +18,7 @@ use crate::admission::engine::{self, Stage, Verdict};
 use crate::admission::events::Events;
 use crate::admission::rules::RuleContext;
 use crate::io::claims::{Claim, Claims};
-use crate::io::lookup::{self, Source};
+use crate::io::lookup::{self, Horizon, Source};
 use crate::io::worker::{self, Worker};
 use crate::model::change::Operation;
 use crate::model::facts::Facts;
@@ -35,6 +35,7 @@ pub struct PendingReview {
     stage: Stage,
     policy: Arc<Policy>,
     facts: Facts,
+    horizon: Horizon,
     time: Timestamp,
     lookup_time: Duration,
     /// Waiting for a claim, and the lookups after it, must end by this time.
@@ -78,7 +79,8 @@ impl PendingReview {
         let (facts, worker) = (Facts::new(Instant::now() + lookup_time, source.no_cluster()), body.worker());
         // `lookup_time` is at most half of kube-apiserver's timeout, so this leaves a fifth of that for the answer.
         let deadline = Instant::now() + lookup_time * 8 / 5;
-        Self { body, stage, policy, facts, time, lookup_time, deadline, held: None, lease: None, worker }
+        let horizon = Horizon::default();
+        Self { body, stage, policy, facts, horizon, time, lookup_time, deadline, held: None, lease: None, worker }
     }
 
     /// Runs the rules and fetches what they ask for, until they ask for nothing more.
@@ -105,13 +107,12 @@ impl PendingReview {
                     continue;
                 }
                 Pass::NeedsLookups if bodies.let_wait(&mut self.body) => {
-                    lookup::fetch_open(source, &mut self.facts, self.lookup_time).await;
+                    lookup::fetch_open(source, &mut self.facts, &self.horizon, self.lookup_time).await;
                     continue;
                 }
                 Pass::NeedsLookups => {
-                    for query in self.facts.take_open() {
-                        self.facts.record(query, Err(NO_ROOM.to_owned().into()));
-                    }
+                    let open = self.facts.take_open();
+                    self.facts.record(open.into_iter().map(|query| (query, Err(NO_ROOM.to_owned().into()))));
                     continue;
                 }
             };
@@ -127,6 +128,7 @@ impl PendingReview {
         let taken = tokio::time::timeout_at(self.deadline.into(), claims.take(&keys, &landing.object_id())).await;
         match taken.unwrap_or_else(|_| Err(STILL_CLAIMED.to_owned())) {
             Ok(claim) => {
+                self.horizon.landed = claim.as_ref().map(|claim| claim.earlier_writes.clone()).unwrap_or_default();
                 self.held = claim.map(|claim| (keys, claim));
                 self.facts.reset(self.deadline.min(Instant::now() + self.lookup_time));
             }

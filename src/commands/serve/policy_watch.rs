@@ -1,7 +1,7 @@
 //! Follows the policy's ConfigMap through the API server.
 //!
 //! The kubelet takes up to a minute to update a mounted file, at another moment on each node. Until then the replicas
-//! would disagree, and a Pod that a rollout has replaced would answer its last requests by the old policy.
+//! would disagree.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::metrics::Metrics;
 use super::reload;
-use crate::io::api::{Api, collection_path};
+use crate::io::api::{Api, Event, collection_path};
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::policy::{Policy, config_map};
@@ -27,9 +27,13 @@ pub struct PolicyWatch {
 impl PolicyWatch {
     pub async fn run(self, api: &Api, install: impl Fn(Policy)) {
         let collection = collection_path("v1", &self.namespace, &kinds::CONFIG_MAP.kind.plural);
+        // With no resourceVersion, kube-apiserver first waits for its cache to catch up, which on an old etcd times out.
+        let query = format!("resourceVersion=0&fieldSelector=metadata.name%3D{}", config_map::NAME);
         let (mut tried, mut has_warned) = (None, false);
         loop {
-            let changed = |object: Object| {
+            let changed = |event| {
+                let Event::Changed(json) = event else { return };
+                let object = Object::new(json);
                 self.is_working.store(true, Relaxed);
                 let file = Some(config_map::file_in(&object));
                 if file != tried {
@@ -37,7 +41,7 @@ impl PolicyWatch {
                     reload::report(&self.metrics, "policy", Policy::of_config_map(&object).map(&install));
                 }
             };
-            match api.client.watch(&collection, config_map::NAME, changed).await {
+            match api.client.watch(&collection, &query, changed).await {
                 Ok(()) => tokio::time::sleep(PAUSE).await,
                 Err(error) => {
                     if self.is_working.swap(false, Relaxed) || !has_warned {

@@ -2,26 +2,20 @@
 
 use std::error::Error;
 use std::path::Path;
-use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::{Request, header};
-use futures_util::StreamExt;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::client::Body;
-use kube::core::WatchEvent;
 use serde::de::DeserializeOwned;
 
 use super::connection::{self, Connection};
 use super::error::ApiError;
-use crate::model::object::{Json, Object};
 use crate::util::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-/// A watch is renewed this often, which is how a dead connection is noticed.
-const WATCH_TIME: Duration = Duration::from_secs(60);
 /// `Retry-After: 0` must not become a busy loop.
 const SHORTEST_RETRY: Duration = Duration::from_millis(100);
 
@@ -82,9 +76,9 @@ impl Client {
     }
 
     /// Like `send`, but returns the body of a successful answer as a stream.
-    pub(super) async fn stream(
+    pub(super) async fn stream<E: Error + Send + 'static>(
         &self,
-        request: Result<Request<Vec<u8>>, kube::core::request::Error>,
+        request: Result<Request<Vec<u8>>, E>,
     ) -> Result<Body, ApiError> {
         let (reply, body) = self.begin(request).await?;
         if reply.code >= 300 { Err(self.finish(reply, body).await?.error()) } else { Ok(body) }
@@ -129,28 +123,6 @@ impl Client {
         };
         error.message.extend(self.proxy_host.as_ref().map(|host| format!(" (through the proxy {})", text::name(host))));
         Err(error)
-    }
-
-    /// Calls `changed` with the named object as it is now, and again at each change, until the server ends the watch.
-    pub async fn watch(&self, collection: &str, name: &str, mut changed: impl FnMut(Object)) -> Result<(), ApiError> {
-        // With no resourceVersion, kube-apiserver first waits for its cache to catch up, which on an old etcd times out.
-        let seconds = WATCH_TIME.as_secs();
-        let query =
-            format!("watch=true&resourceVersion=0&fieldSelector=metadata.name%3D{name}&timeoutSeconds={seconds}");
-        let request = Request::get(format!("{collection}?{query}")).body(Vec::new());
-        let request = request.map_err(|error| ApiError::from_error(&error))?;
-        let events = async {
-            let mut events = pin!(self.inner.request_events::<Json>(request).await?);
-            while let Some(event) = events.next().await.transpose()? {
-                match event {
-                    WatchEvent::Added(json) | WatchEvent::Modified(json) => changed(Object::new(json)),
-                    WatchEvent::Error(status) => return Err(kube::Error::Api(status)),
-                    WatchEvent::Deleted(_) | WatchEvent::Bookmark(_) => {}
-                }
-            }
-            Ok(())
-        };
-        self.within(WATCH_TIME + REQUEST_TIMEOUT, events).await
     }
 
     /// The object at a URL path, or `None` for a 404.

@@ -28,6 +28,11 @@ impl Api {
         self.versions.of(&self.client, kind).await
     }
 
+    /// Has the kind's version looked up again at its next use.
+    pub fn forget_version(&self, kind: &Kind) {
+        self.versions.forget(kind);
+    }
+
     pub async fn list(&self, query: &Query) -> Result<Answer, ApiError> {
         if !can_match(query) {
             return Ok(Answer::default());
@@ -80,9 +85,9 @@ impl Api {
 /// Whether any object could match. Names come from requests and go into URLs, so an invalid one is never sent.
 pub fn can_match(query: &Query) -> bool {
     let blank_or_name = |text: &str| text.is_empty() || text::is_name(text);
-    let selectable = match &query.select {
+    let selectable = match &query.select.on_server() {
         Select::Named(name) => text::is_name(name),
-        Select::InCluster(name) => text::is_name(name) && name.len() <= 63,
+        Select::InCluster(name) | Select::InControlPlane(name) => text::is_name(name) && name.len() <= 63,
         _ => true,
     };
     selectable

@@ -1,4 +1,4 @@
-//! The client of the API server: connects, finds each kind's version, and reads lists page by page.
+//! The client of the API server: connects, finds each kind's version, reads lists page by page, and watches.
 
 mod client;
 mod connection;
@@ -9,9 +9,11 @@ mod proxy;
 mod results;
 mod splitter;
 mod versions;
+mod watch;
 mod weak_map;
 
 pub use client::{DEADLINE, Reply, collection_path};
 pub use error::ApiError;
 pub use list::{Api, can_match};
 pub use results::ListResults;
+pub use watch::{Event, WATCH_TIME};

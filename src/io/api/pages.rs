@@ -1,15 +1,17 @@
 //! A list, read page by page.
 
 use kube::api::ListParams;
+use kube::client::Body;
 use tokio::sync::Semaphore;
 
 use super::client::{Client, collection_path};
 use super::error::ApiError;
-use super::splitter::Splitter;
+use super::splitter::{Rest, Splitter};
 use super::weak_map::WeakMap;
 use crate::io::worker;
 use crate::model::facts::{Fields, Query, Select};
-use crate::model::object::{Object, marks, reader};
+use crate::model::object::shape::Shape;
+use crate::model::object::{Json, Object, marks, reader};
 
 pub const PAGE: usize = 500;
 const REQUESTS: usize = 32;
@@ -50,8 +52,11 @@ impl<'a> Pages<'a> {
         let params = match select {
             Select::Named(name) => paged.fields(&format!("metadata.name={name}")),
             Select::InCluster(name) => paged.labels(&format!("{}={name}", marks::CLUSTER_NAME)),
+            Select::InControlPlane(name) => {
+                paged.labels(&format!("{}={name},{}", marks::CLUSTER_NAME, marks::CONTROL_PLANE))
+            }
             Select::Provider => paged.labels(marks::PROVIDER),
-            Select::All | Select::Naming(_) | Select::EksCluster(_) | Select::OtherControlPlane => paged,
+            _ => paged,
         };
         Self { client, limiter, query, request, params }
     }
@@ -66,27 +71,40 @@ impl<'a> Pages<'a> {
         let _permits = (of_namespace.acquire().await, limiter.all.acquire().await);
         let request =
             if query.fields == Fields::Metadata { request.list_metadata(params) } else { request.list(params) };
-        let shape = query.fields.shape();
-        let (mut body, mut splitter) = (client.stream(request).await?, Splitter::default());
-        loop {
-            let bytes = client.next_bytes(&mut body).await?;
-            splitter.push(bytes.as_deref())?;
-            while let Some(text) = splitter.next_item()? {
-                let json = if text.len() > worker::ORDINARY_BYTES {
-                    let text = text.to_vec();
-                    let json = worker::LARGE.run(move || reader::read(&text, shape)).await;
-                    json.ok_or_else(|| ApiError::because("a large object could not be read"))?
-                } else {
-                    reader::read(text, shape)
-                };
-                take(Object::with_kind(query.kind.clone(), json.map_err(|error| ApiError::from_error(&error))?));
-            }
-            if bytes.is_none() {
-                break;
-            }
-        }
-        let rest = splitter.finish()?;
+        let take = |json| take(Object::with_kind(query.kind.clone(), json));
+        let rest = read_page(client, client.stream(request).await?, query.fields.shape(), take).await?;
         (params.limit, params.continue_token) = (Some(PAGE as u32), rest.token);
         Ok(params.continue_token.is_some().then_some(rest.count))
     }
+}
+
+/// Hands over each item of a list as it arrives.
+pub async fn read_page(
+    client: &Client,
+    mut body: Body,
+    shape: Shape,
+    mut take: impl FnMut(Json),
+) -> Result<Rest, ApiError> {
+    let mut splitter = Splitter::default();
+    loop {
+        let bytes = client.next_bytes(&mut body).await?;
+        splitter.push(bytes.as_deref())?;
+        while let Some(text) = splitter.next_item()? {
+            take(parse(text, shape).await?);
+        }
+        if bytes.is_none() {
+            return splitter.finish();
+        }
+    }
+}
+
+pub async fn parse(text: &[u8], shape: Shape) -> Result<Json, ApiError> {
+    let json = if text.len() > worker::ORDINARY_BYTES {
+        let text = text.to_vec();
+        let json = worker::LARGE.run(move || reader::read(&text, shape)).await;
+        json.ok_or_else(|| ApiError::because("a large object could not be read"))?
+    } else {
+        reader::read(text, shape)
+    };
+    json.map_err(|error| ApiError::from_error(&error))
 }

@@ -27,14 +27,14 @@ struct Wanted {
 }
 
 impl ListResults {
-    /// Empty results for one list. All queries must be equal except for `select` and `enough`.
+    /// Empty results for one list. All queries must have the same kind, namespace and fields.
     pub fn for_queries<'a>(first: &'a Query, others: impl IntoIterator<Item = &'a Query>, most_bytes: usize) -> Self {
         let mut wanted: HashMap<_, Wanted> = HashMap::new();
         for query in others.into_iter().chain([first]) {
             let enough = &mut wanted.entry(query.select.clone()).or_default().enough;
             *enough = query.enough.unwrap_or(usize::MAX).max(*enough);
         }
-        let select = if wanted.len() > 1 || first.select.is_scan() { Select::All } else { first.select.clone() };
+        let select = if wanted.len() > 1 { Select::All } else { first.select.on_server() };
         Self { listed: Query { select, ..first.clone() }, wanted, room: Some(most_bytes), most_bytes }
     }
 
@@ -48,9 +48,10 @@ impl ListResults {
 
     pub fn take(&mut self, object: Object) {
         // This is a set, since an object may name another twice.
-        let selects: HashSet<_> = match self.listed.select {
-            Select::All => Select::all_for(&object).filter(|select| self.wanted.contains_key(select)).collect(),
-            _ => [self.listed.select.clone()].into(),
+        let is_selected = self.listed.select != Select::All && self.wanted.contains_key(&self.listed.select);
+        let selects: HashSet<_> = match is_selected {
+            true => [self.listed.select.clone()].into(),
+            false => Select::all_for(&object).filter(|select| self.wanted.contains_key(select)).collect(),
         };
         let (object, mut is_kept) = (Arc::new(object), false);
         for select in selects {
@@ -81,6 +82,6 @@ impl ListResults {
     pub fn answer(&self, query: &Query) -> Answer {
         let Some(Wanted { answer, .. }) = self.wanted.get(&query.select) else { return Answer::default() };
         let objects = answer.objects.iter().take(query.enough.unwrap_or(usize::MAX));
-        Answer { objects: objects.cloned().collect(), total: answer.total }
+        Answer { objects: objects.cloned().collect(), total: answer.total, is_cached: false }
     }
 }

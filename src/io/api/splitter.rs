@@ -7,10 +7,10 @@ use crate::model::object::shape::{SCALAR, Shape};
 use crate::model::object::{Json, path, reader};
 
 /// The limit for one item together with the list's own fields. kube-apiserver accepts no object of over 3 MiB.
-const MOST_BYTES: usize = 8 << 20;
+pub const MOST_BYTES: usize = 8 << 20;
 const SURROUNDINGS: Shape = Shape::Only(&[
     ("items", SCALAR),
-    ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR)])),
+    ("metadata", Shape::Only(&[("continue", SCALAR), ("remainingItemCount", SCALAR), ("resourceVersion", SCALAR)])),
 ]);
 
 #[derive(Default)]
@@ -32,11 +32,12 @@ enum Section {
     Tail,
 }
 
-/// What a page says of the next.
+/// What a page says of itself and of the next.
 #[derive(Debug, PartialEq)]
 pub struct Rest {
     pub token: Option<String>,
     pub count: usize,
+    pub resource_version: String,
 }
 
 /// The error for an answer that is not a list, such as a proxy's own page. It must not be taken for an empty list.
@@ -104,7 +105,11 @@ impl Splitter {
         }
         let token = list.field(path!(metadata.continue)).text();
         let count = list.field(path!(metadata.remainingItemCount)).as_integer().unwrap_or_default();
-        Ok(Rest { token: (!token.is_empty()).then(|| token.to_owned()), count: count.try_into().unwrap_or_default() })
+        Ok(Rest {
+            token: (!token.is_empty()).then(|| token.to_owned()),
+            count: count.try_into().unwrap_or_default(),
+            resource_version: list.field(path!(metadata.resourceVersion)).text().to_owned(),
+        })
     }
 }
 
@@ -126,10 +131,11 @@ mod tests {
     #[test]
     fn a_list_gives_the_same_however_it_is_cut() {
         let items = [r#"{"a":"}\"]","b":[{"items":[]}]}"#, "{}", r#"{"é":"\\","n":-1.5e+3}"#];
-        let (list, paging) = (items.join(" ,\n"), r#""metadata":{"continue":"x","remainingItemCount":7}"#);
+        let (list, paging) =
+            (items.join(" ,\n"), r#""metadata":{"continue":"x","remainingItemCount":7,"resourceVersion":"3"}"#);
         for text in [format!(r#"{{"items":[{list}],{paging}}}"#), format!("{{{paging}, \"items\" : [ {list} ] }}\n")] {
             for step in 1..=text.len() {
-                let rest = Rest { token: Some("x".into()), count: 7 };
+                let rest = Rest { token: Some("x".into()), count: 7, resource_version: "3".into() };
                 assert_eq!(split(&text, step).unwrap(), (items.map(String::from).to_vec(), rest));
             }
         }

@@ -1,37 +1,27 @@
-//! When each claim ends. A replica counts from when it first saw the claim, so no two clocks are ever compared.
+//! When each entry ends. A replica counts from when it first saw the entry, so no two clocks are ever compared.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::ledger::Ledger;
+use super::ledger::{Entry, Ledger};
 
 /// kube-apiserver gives up a write 34 seconds after it arrived, whatever the client's and the webhooks' timeouts are.
-/// A claim is taken later than that arrival, so once it is this old its request can no longer land.
+/// A claim is taken later than that arrival, so once it is this old its request can no longer land. And once a write
+/// has landed this long ago, every watch has either brought it or been given up.
 pub const LIFETIME: Duration = Duration::from_secs(35);
 
-/// The end of each claim, by its token.
+/// When each entry was first seen, by its token and by whether it had landed.
 #[derive(Default)]
-pub struct Expiry(HashMap<u64, Instant>);
+pub struct Expiry(HashMap<(u64, bool), Instant>);
 
 impl Expiry {
-    /// Ends a claim now. It leaves the ledger with the next update that succeeds.
-    pub fn end(&mut self, token: u64, now: Instant) {
-        self.0.insert(token, now);
-    }
-
-    /// Removes from the ledger the claims that have ended, and starts the time of those that are new to this replica.
-    pub fn sweep(&mut self, ledger: &mut Ledger, now: Instant) {
-        let earlier = std::mem::take(&mut self.0);
-        ledger.retain(|token| {
-            now < *self.0.entry(token).or_insert_with(|| earlier.get(&token).copied().unwrap_or(now + LIFETIME))
-        });
-    }
-
-    /// Bounds the memory for as long as the ledger cannot be read.
-    pub fn forget_old(&mut self, now: Instant) {
-        self.0.retain(|_, end| now < *end + LIFETIME);
+    /// The tokens of the entries that have ended. Those that are new to this replica start their time now.
+    pub fn ended(&mut self, ledger: &Ledger, now: Instant) -> Vec<u64> {
+        let seen = ledger.0.iter().map(|(token, entry)| (*token, matches!(entry, Entry::Landed { .. })));
+        self.0 = seen.map(|key| (key, self.0.get(&key).copied().unwrap_or(now))).collect();
+        self.0.iter().filter(|(_, first_sight)| now >= **first_sight + LIFETIME).map(|((token, _), _)| *token).collect()
     }
 }
 
@@ -41,32 +31,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_replica_holds_a_claim_for_a_lifetime_from_its_own_first_sight() {
-        let (mut stored, rival, start) = (Ledger::default(), wish(&["a"], "two", 2), Instant::now());
-        stored.grant(&wish(&["a"], "one", 1));
-        for first_sight in [start, start + 100 * LIFETIME] {
-            let mut replica = Expiry::default();
-            for (age, is_free) in
-                [(Duration::ZERO, false), (LIFETIME - Duration::from_millis(1), false), (LIFETIME, true)]
-            {
-                let mut ledger = stored.clone();
-                replica.sweep(&mut ledger, first_sight + age);
-                assert_eq!(ledger.is_free_for(&rival), is_free, "at {age:?}");
+    fn each_replica_keeps_an_entry_for_a_lifetime_from_its_own_first_sight() {
+        let held = Ledger([(1, Entry::Held(wish(&["a"], "one")))].into());
+        let landed = Ledger([(1, Entry::Landed { resource: "a".into(), revision: 2 })].into());
+        let (mut replica, mut first_sight) = (Expiry::default(), Instant::now());
+        for ledger in [held, landed] {
+            for (age, ended) in [(Duration::ZERO, 0), (LIFETIME - Duration::from_millis(1), 0), (LIFETIME, 1)] {
+                assert_eq!(replica.ended(&ledger, first_sight + age).len(), ended, "at {age:?}");
             }
+            first_sight += LIFETIME;
         }
-    }
-
-    #[test]
-    fn a_release_outlasts_a_write_that_failed() {
-        let (mut stored, mut replica, now) = (Ledger::default(), Expiry::default(), Instant::now());
-        stored.grant(&wish(&["a"], "one", 1));
-        replica.end(1, now);
-        for _ in 0..2 {
-            let mut ledger = stored.clone();
-            replica.sweep(&mut ledger, now);
-            assert!(ledger == Ledger::default());
-        }
-        replica.sweep(&mut Ledger::default(), now);
+        replica.ended(&Ledger::default(), first_sight);
         assert!(replica.0.is_empty());
     }
 }

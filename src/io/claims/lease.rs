@@ -1,77 +1,76 @@
-//! Keeps the ledger in one Lease, which is written by compare-and-swap. It is the only thing that the guard writes.
+//! Keeps the ledger in the annotations of one Lease, which is the only thing that the guard writes.
+//!
+//! A merge patch needs no earlier read, and cannot conflict with another replica's. Its answer shows who was first.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{Method, Request, header};
 use k8s_openapi::api::coordination::v1::Lease;
-use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::ledger::Ledger;
-use crate::io::api::{ApiError, collection_path};
-use crate::io::lookup::ListBatcher;
+use super::ledger::{Entry, Ledger, Patch};
+use crate::io::api::{ApiError, Reply, collection_path};
+use crate::io::lookup::Index;
 
 const NAME: &str = "capi-guard";
-const ANNOTATION: &str = "capi-guard.dev/claims";
-const WRITE_TIME: Duration = Duration::from_secs(5);
+const PREFIX: &str = "claims.capi-guard.dev/";
+const WRITE_TIME: Duration = Duration::from_secs(8);
 
 pub struct LeaseStore {
-    pub reader: Arc<ListBatcher>,
+    pub index: Arc<Index>,
     pub namespace: String,
 }
 
+pub(super) fn annotation(token: u64) -> String {
+    format!("{PREFIX}{token:x}")
+}
+
 impl LeaseStore {
-    /// Applies the edit to the stored ledger. If another replica writes first, it is applied again to that one's.
-    pub async fn update<T>(&self, mut edit: impl FnMut(&mut Ledger) -> T) -> Result<T, String> {
-        self.in_time(async {
-            loop {
-                let stored = self.read().await?;
-                let method = if stored.is_some() { Method::PUT } else { Method::POST };
-                let mut lease = stored.unwrap_or_default();
-                let annotations = lease.metadata.annotations.get_or_insert_default();
-                // Entries last for seconds, so nothing is lost by starting over from one that cannot be read.
-                let before: Ledger =
-                    annotations.get(ANNOTATION).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-                let mut ledger = before.clone();
-                let result = edit(&mut ledger);
-                if ledger == before {
-                    return Ok(result);
-                }
-                let text = serde_json::to_string(&ledger).map_err(|error| ApiError::from_error(&error))?;
-                annotations.insert(ANNOTATION.to_owned(), text);
-                if self.write(method, "", lease).await? {
-                    return Ok(result);
-                }
-            }
-        })
-        .await
+    /// The ledger as it is right after the patch.
+    pub async fn apply(&self, patch: &Patch) -> Result<Ledger, String> {
+        let client = &self.index.api().client;
+        let lease = match patch.is_empty() {
+            true => self.in_time(client.get::<Lease>(&self.path())).await?.unwrap_or_default(),
+            false => self.in_time(self.write(patch, "")).await?,
+        };
+        let entry = |(key, text): (String, String)| {
+            Some((u64::from_str_radix(key.strip_prefix(PREFIX)?, 16).ok()?, Entry::parse(&text)?))
+        };
+        Ok(Ledger(lease.metadata.annotations.into_iter().flatten().filter_map(entry).collect()))
     }
 
-    /// A dry-run of a write. A PUT creates a Lease that is missing, so one request tries every verb that is needed.
+    /// A dry-run of a write.
     pub async fn try_write(&self) -> Result<(), String> {
-        self.in_time(async { self.write(Method::PUT, "?dryRun=All", self.read().await?.unwrap_or_default()).await })
-            .await
-            .map(drop)
+        self.in_time(self.write(&Patch::new(), "?dryRun=All")).await.map(drop)
     }
 
-    fn collection(&self) -> String {
-        collection_path("coordination.k8s.io/v1", &self.namespace, "leases")
+    fn path(&self) -> String {
+        format!("{}/{NAME}", collection_path("coordination.k8s.io/v1", &self.namespace, "leases"))
     }
 
-    async fn read(&self) -> Result<Option<Lease>, ApiError> {
-        self.reader.api.client.get(&format!("{}/{NAME}", self.collection())).await
+    async fn write(&self, patch: &Patch, query: &str) -> Result<Lease, ApiError> {
+        let texts = patch.iter().map(|(token, entry)| (annotation(*token), entry.as_ref().map(Entry::to_string)));
+        let mut annotations: BTreeMap<_, _> = texts.collect();
+        // This value clears `managedFields`, which would repeat every key.
+        let edit = json!({"metadata": {"annotations": annotations, "managedFields": [{}]}});
+        let patched = self.send(Method::PATCH, query, &edit).await?;
+        if patched.code != 404 {
+            return patched.parse();
+        }
+        // A PUT creates a Lease that is missing. It fails if another replica has just done so.
+        annotations.retain(|_, text| text.is_some());
+        let created =
+            self.send(Method::PUT, query, &json!({"metadata": {"name": NAME, "annotations": annotations}})).await?;
+        if matches!(created.code, 409 | 422) { self.send(Method::PATCH, query, &edit).await? } else { created }.parse()
     }
 
-    /// `false` if another replica wrote first.
-    async fn write(&self, method: Method, query: &str, mut lease: Lease) -> Result<bool, ApiError> {
-        lease.metadata.name = Some(NAME.to_owned());
-        let name = if method == Method::PUT { format!("/{NAME}") } else { String::new() };
-        let request = Request::builder().method(method).uri(format!("{}{name}{query}", self.collection()));
-        let body = serde_json::to_vec(&lease).map_err(|error| ApiError::from_error(&error))?;
-        let reply =
-            self.reader.api.client.send(request.header(header::CONTENT_TYPE, "application/json").body(body)).await?;
-        if reply.code == 409 { Ok(false) } else { reply.parse::<IgnoredAny>().map(|_| true) }
+    async fn send(&self, method: Method, query: &str, body: &Value) -> Result<Reply, ApiError> {
+        let format = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = Request::builder().method(method).uri(self.path() + query).header(header::CONTENT_TYPE, format);
+        self.index.api().client.send(request.body(body.to_string().into_bytes())).await
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, ApiError>>) -> Result<T, String> {

@@ -1,14 +1,14 @@
 //! Keeps requests that could refuse each other from being admitted side by side.
 //!
 //! A lookup cannot see a request that has been admitted and is not stored yet. So such a request holds a claim on its
-//! keys until it can be seen, or can no longer be stored. All wishes and releases that are waiting go into one update
+//! keys until it can be seen, or can no longer be stored. All wishes and releases that are waiting go into one patch
 //! of the ledger.
 
 mod expiry;
 mod lease;
 mod ledger;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,16 +20,19 @@ use tokio::time::{Instant, sleep};
 use expiry::Expiry;
 pub use expiry::LIFETIME;
 pub use lease::LeaseStore;
-use ledger::{Ledger, Wish};
+use ledger::{Entry, Ledger, Patch, Wish};
 
 /// How often the ledger is read while a request waits for a key.
 const POLL: Duration = Duration::from_millis(15);
 
 #[derive(Default)]
 pub struct Claims {
-    /// Without a Lease, the ledger is `local` and binds only this process.
+    /// Without a Lease, the ledger binds only this process.
     lease: Option<LeaseStore>,
-    local: Mutex<Ledger>,
+    /// The ledger as it was last seen.
+    known: Mutex<Ledger>,
+    /// This process's releases that are not written yet.
+    releases: Mutex<Patch>,
     expiry: Mutex<Expiry>,
     /// Present for as long as a task works through it.
     queue: Mutex<Option<Queue>>,
@@ -45,6 +48,7 @@ struct Queue {
 }
 
 struct Waiter {
+    token: u64,
     wish: Wish,
     has_waited: bool,
     reply: oneshot::Sender<Result<Option<Claim>, String>>,
@@ -54,11 +58,22 @@ struct Waiter {
 pub struct Claim {
     claims: Arc<Claims>,
     token: u64,
+    /// For each resource, the `resourceVersion` of the last write that was stored under an earlier claim.
+    pub earlier_writes: Arc<HashMap<String, u64>>,
+    /// What takes the claim's place in the ledger.
+    leaves: Option<Entry>,
+}
+
+impl Claim {
+    /// Releases the keys of a request that has been stored.
+    pub fn landed(mut self, resource: String, revision: u64) {
+        self.leaves = Some(Entry::Landed { resource, revision });
+    }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        lock(&self.claims.expiry).end(self.token, Instant::now());
+        lock(&self.claims.releases).insert(self.token, self.leaves.take());
         self.claims.sweep();
         self.claims.held.fetch_sub(1, SeqCst);
     }
@@ -77,8 +92,8 @@ impl Claims {
     /// returns `None`. Most who have waited are then refused, and can find that out side by side.
     pub async fn take(self: &Arc<Self>, keys: &BTreeSet<String>, object: &str) -> Result<Option<Claim>, String> {
         let (reply, answer) = oneshot::channel();
-        let wish = Wish::new(keys, object, RandomState::new().hash_one(object));
-        self.enqueue(|queue| queue.waiters.push(Waiter { wish, has_waited: false, reply }));
+        let (token, wish) = (RandomState::new().hash_one(object), Wish::new(keys, object));
+        self.enqueue(|queue| queue.waiters.push(Waiter { token, wish, has_waited: false, reply }));
         answer.await.unwrap_or_else(|_| Err("the claim was interrupted".to_owned()))
     }
 
@@ -133,50 +148,65 @@ impl Claims {
         has_work.then_some(waiters)
     }
 
-    /// Updates the ledger once, answers whom it can, and returns the others.
+    /// Patches the ledger once, answers whom it can, and returns the others.
     async fn settle(self: &Arc<Self>, waiters: Vec<Waiter>) -> Vec<Waiter> {
-        let edit = |ledger: &mut Ledger| {
-            lock(&self.expiry).sweep(ledger, Instant::now());
-            let is_free = |waiter: &Waiter| {
-                let is_free = ledger.is_free_for(&waiter.wish);
-                if is_free && !waiter.has_waited {
-                    ledger.grant(&waiter.wish);
-                }
-                is_free
-            };
-            waiters.iter().map(is_free).collect::<Vec<_>>()
-        };
+        let releases = std::mem::take(&mut *lock(&self.releases));
+        let (patch, draft) = self.draft(releases.clone(), &waiters);
+        let is_written = |waiter: &Waiter| matches!(patch.get(&waiter.token), Some(Some(_)));
         let result = match &self.lease {
-            None => Ok(edit(&mut lock(&self.local))),
-            Some(lease) => lease.update(edit).await,
+            None => Ok(draft),
+            Some(lease) => lease.apply(&patch).await,
         };
-        if result.is_err() {
-            // A write that got no answer may have been stored all the same.
-            let (mut expiry, now) = (lock(&self.expiry), Instant::now());
-            expiry.forget_old(now);
-            waiters.iter().for_each(|waiter| expiry.end(waiter.wish.token, now));
-        }
-
-        let mut blocked = Vec::new();
-        for (index, waiter) in waiters.into_iter().enumerate() {
-            let answer = match &result {
-                Err(cause) => Err(cause.clone()),
-                Ok(is_free) if is_free.get(index) == Some(&true) => {
-                    Ok((!waiter.has_waited).then(|| self.hold(waiter.wish.token)))
+        let ledger = match result {
+            Ok(ledger) => ledger,
+            Err(cause) => {
+                // A write that got no answer may have been stored all the same.
+                let unheld = waiters.iter().filter(|waiter| is_written(waiter)).map(|waiter| (waiter.token, None));
+                let mut unwritten = lock(&self.releases);
+                unwritten.extend(releases.into_iter().chain(unheld));
+                // This bounds the memory during an outage. An entry that is not removed ends by itself.
+                while unwritten.len() > ledger::MOST_KEYS {
+                    unwritten.pop_first();
                 }
-                Ok(_) => {
-                    blocked.push(Waiter { has_waited: true, ..waiter });
-                    continue;
-                }
-            };
-            // If the caller has gone, this drops the claim and so releases it.
-            let _ = waiter.reply.send(answer);
+                waiters.into_iter().for_each(|waiter| drop(waiter.reply.send(Err(cause.clone()))));
+                return Vec::new();
+            }
+        };
+        lock(&self.expiry).ended(&ledger, Instant::now());
+        let (earlier_writes, mut blocked) = (Arc::new(ledger.landed()), Vec::new());
+        for waiter in waiters {
+            let is_free = ledger.is_free_for(&waiter.wish);
+            let claim = is_written(&waiter).then(|| self.hold(waiter.token, earlier_writes.clone()));
+            if is_free && (claim.is_some() || ledger.has_room_for(&waiter.wish)) {
+                // If the caller has gone, this drops the claim and so releases it.
+                let _ = waiter.reply.send(Ok(claim));
+            } else {
+                // If its entry was written, another replica was first. Dropping the claim takes the entry back.
+                blocked.push(Waiter { has_waited: true, ..waiter });
+            }
         }
+        *lock(&self.known) = ledger;
         blocked
     }
 
-    fn hold(self: &Arc<Self>, token: u64) -> Claim {
+    /// The next patch, and the ledger that it makes unless another replica has written meanwhile.
+    fn draft(&self, mut patch: Patch, waiters: &[Waiter]) -> (Patch, Ledger) {
+        let mut draft = lock(&self.known).clone();
+        draft.apply(&patch);
+        let ended = lock(&self.expiry).ended(&draft, Instant::now());
+        patch.extend(ended.into_iter().chain(draft.superseded()).map(|token| (token, None)));
+        draft.apply(&patch);
+        for Waiter { token, wish, .. } in waiters.iter().filter(|waiter| !waiter.has_waited) {
+            if draft.is_free_for(wish) && draft.has_room_for(wish) {
+                draft.0.insert(*token, Entry::Held(wish.clone()));
+                patch.insert(*token, Some(Entry::Held(wish.clone())));
+            }
+        }
+        (patch, draft)
+    }
+
+    fn hold(self: &Arc<Self>, token: u64, earlier_writes: Arc<HashMap<String, u64>>) -> Claim {
         self.held.fetch_add(1, SeqCst);
-        Claim { claims: self.clone(), token }
+        Claim { claims: self.clone(), token, earlier_writes, leaves: None }
     }
 }

@@ -36,7 +36,7 @@ pub struct ListBatcher {
 /// What the queries of one batch have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct BatchKey {
-    /// The list that would answer all of them.
+    /// The list that would answer all of them. Reads by name share it only if the name is the same.
     everything: Query,
     /// Queries that a selector can answer have a queue of their own, so that they do not wait behind scans.
     is_scan: bool,
@@ -55,9 +55,11 @@ impl Source for Arc<ListBatcher> {
         }
         let (sender, answer) = oneshot::channel();
         let deadline = DEADLINE.try_with(|deadline| *deadline).unwrap_or_else(|_| Instant::now() + DEFAULT_DEADLINE);
-        let everything = Query { select: Select::All, enough: None, ..query.clone() };
+        let query = &query.clone().with(query.fields_to_read());
+        let select = if query.is_by_name() { query.select.clone() } else { Select::All };
+        let everything = Query::new(&query.kind, &query.namespace, select).with(query.fields);
         let waiter = Waiter { query: query.clone(), deadline, answer: sender };
-        self.enqueue(BatchKey { everything, is_scan: query.select.is_scan() }, vec![waiter]);
+        self.enqueue(BatchKey { everything, is_scan: query.select.on_server() == Select::All }, vec![waiter]);
         let answer = answer.await.unwrap_or_else(|_| Err(ApiError::because("the lookup was interrupted")));
         answer.map_err(|error| error.failure(&query.kind))
     }

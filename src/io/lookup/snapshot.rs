@@ -1,6 +1,6 @@
 //! A view of a cluster for `check` and `doctor`: each kind is listed once, and files go on top.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -10,7 +10,7 @@ use super::store::Store;
 use crate::io::api::{Api, ApiError};
 use crate::model::facts::{Answer, Fields, Query, QueryFailure, Select};
 use crate::model::kinds::Role;
-use crate::model::object::{Kind, Object};
+use crate::model::object::{Json, Key, Kind, Object};
 
 #[derive(Default)]
 pub struct Snapshot<'a> {
@@ -24,7 +24,9 @@ pub struct Snapshot<'a> {
 
 #[derive(Default)]
 struct State {
-    store: Store,
+    store: Store<Arc<Object>>,
+    /// The objects that are stored or have been removed. A later list does not bring them back.
+    known: HashSet<Key>,
     listed: HashMap<Query, Result<(), ApiError>>,
 }
 
@@ -35,11 +37,15 @@ impl<'a> Snapshot<'a> {
 
     /// Stores the object in place of whatever the cluster holds under its name.
     pub fn put(&mut self, object: Arc<Object>) {
-        self.state.get_mut().store.put(object);
+        let state = self.state.get_mut();
+        state.known.insert(object.key());
+        state.store.put(&object, object.clone());
     }
 
     pub fn remove(&mut self, object: &Object) {
-        self.state.get_mut().store.remove(object);
+        let state = self.state.get_mut();
+        state.known.insert(object.key());
+        state.store.remove(object);
     }
 
     pub async fn stored(&self, like: &Object) -> Result<Option<Arc<Object>>, QueryFailure> {
@@ -59,8 +65,8 @@ impl State {
         }
         let result = api.list(&scope).await.map(|answer| {
             for object in answer.objects {
-                if !self.store.knows(&object) {
-                    self.store.put(object);
+                if self.known.insert(object.key()) {
+                    self.store.put(&object, object.clone());
                 }
             }
         });
@@ -88,6 +94,24 @@ impl Source for Snapshot<'_> {
             }
             result.map_err(|error| error.failure(&query.kind))?;
         }
-        Ok(state.store.answer(query))
+        let found = state.store.find(query);
+        let wanted = found.iter().take(query.enough.unwrap_or(usize::MAX));
+        let objects = wanted.map(|object| reduced_to(query.fields, object)).collect();
+        Ok(Answer { objects, total: found.len(), is_cached: false })
     }
+}
+
+/// Leaves out what a list request would, so that a rule which asks for too little fails on files too.
+fn reduced_to(fields: Fields, object: &Arc<Object>) -> Arc<Object> {
+    let mut json = object.json.clone();
+    match fields {
+        Fields::Name => {
+            let names = ["name", "namespace"].map(|key| (key, object.metadata(key).clone()));
+            json = Json::from_iter([("metadata", Json::from_iter(names))]);
+        }
+        Fields::Metadata => json = Json::from_iter([("metadata", json.get("metadata").clone())]),
+        Fields::Spec if !json.get("status").is_null() => json.remove("status"),
+        _ => return object.clone(),
+    }
+    Arc::new(Object { json, ..Object::clone(object) })
 }

@@ -1,75 +1,79 @@
-//! Objects in memory, indexed so that a query costs no more than its matches.
+//! A value for each object, indexed so that a query costs no more than its matches.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
 
-use crate::model::facts::{Answer, Fields, Query, Select};
-use crate::model::object::{Json, Key, Map, Object};
+use crate::model::facts::{Query, Select};
+use crate::model::object::{Kind, Object};
 
-#[derive(Default)]
-pub struct Store {
-    /// An object keeps its slot when it is replaced, and leaves it empty when it is removed.
-    slots: Vec<Option<Arc<Object>>>,
-    slot_of: HashMap<Key, usize>,
-    matches: HashMap<Query, BTreeSet<usize>>,
+/// Selections and namespaces are kept as keyed hashes, which take a tenth of the memory.
+pub struct Store<T> {
+    hasher: RandomState,
+    /// By a number that an object keeps when it is replaced, and that shows the order of arrival.
+    entries: HashMap<u64, Entry<T>>,
+    next_number: u64,
+    /// The selection, the namespace and the number, for each selection that matches an object.
+    matches: BTreeSet<(u64, u64, u64)>,
 }
 
-impl Store {
-    /// Whether the object is here, or has been removed.
-    pub fn knows(&self, object: &Object) -> bool {
-        self.slot_of.contains_key(&object.key())
-    }
+struct Entry<T> {
+    value: T,
+    selections: Box<[u64]>,
+}
 
-    pub fn put(&mut self, object: Arc<Object>) {
-        let slot = self.remove(&object);
-        for query in queries_for(&object) {
-            self.matches.entry(query).or_default().insert(slot);
-        }
-        if let Some(place) = self.slots.get_mut(slot) {
-            *place = Some(object);
-        }
-    }
-
-    /// Removes the stored object of this name, and returns its slot.
-    pub fn remove(&mut self, object: &Object) -> usize {
-        let slot = *self.slot_of.entry(object.key()).or_insert_with(|| {
-            self.slots.push(None);
-            self.slots.len() - 1
-        });
-        if let Some(previous) = self.slots.get_mut(slot).and_then(Option::take) {
-            for query in queries_for(&previous) {
-                self.matches.entry(query).or_default().remove(&slot);
-            }
-        }
-        slot
-    }
-
-    pub fn answer(&self, query: &Query) -> Answer {
-        let Some(matches) = self.matches.get(&Query::new(&query.kind, &query.namespace, query.select.clone())) else {
-            return Answer::default();
-        };
-        let objects = matches.iter().filter_map(|slot| self.slots.get(*slot)?.clone());
-        let objects = objects.map(|object| reduced_to(query.fields, object));
-        Answer { objects: objects.take(query.enough.unwrap_or(usize::MAX)).collect(), total: matches.len() }
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self { hasher: RandomState::new(), entries: HashMap::new(), next_number: 0, matches: BTreeSet::new() }
     }
 }
 
-/// Leaves out what a list request would, so that a rule which asks for too little fails on files too.
-fn reduced_to(fields: Fields, object: Arc<Object>) -> Arc<Object> {
-    let status = object.json.get("status");
-    let only = |key: &str, of: &Json| Json::Map(Map::new(vec![(key.into(), of.get(key).clone())]));
-    let mut json = object.json.clone();
-    match fields {
-        Fields::Metadata => json = only("metadata", &json),
-        Fields::Spec if !status.is_null() => json.remove("status"),
-
-        _ => return object,
+impl<T> Store<T> {
+    pub fn len(&self) -> usize {
+        self.entries.len()
     }
-    Arc::new(Object { json, ..Object::clone(&object) })
-}
 
-fn queries_for(object: &Object) -> impl Iterator<Item = Query> {
-    Select::all_for(object).flat_map(|select| {
-        [object.namespace(), ""].map(|namespace| Query::new(&object.kind, namespace, select.clone()))
-    })
+    /// Returns whether other selections match the object than before.
+    pub fn put(&mut self, object: &Object, value: T) -> bool {
+        self.next_number += 1;
+        let (number, before) = self.take_out(object).unwrap_or((self.next_number, Box::default()));
+        let namespace = self.hasher.hash_one(object.namespace());
+        let selections: Box<[_]> = Select::all_for(object).map(|select| self.hash(&object.kind, &select)).collect();
+        let is_moved = selections != before;
+        self.matches.extend(selections.iter().map(|selection| (*selection, namespace, number)));
+        self.entries.insert(number, Entry { value, selections });
+        is_moved
+    }
+
+    pub fn remove(&mut self, object: &Object) {
+        self.take_out(object);
+    }
+
+    /// The values of all that match, in the order of arrival.
+    pub fn find(&self, query: &Query) -> Vec<&T> {
+        let namespace = (!query.namespace.is_empty()).then(|| self.hasher.hash_one(query.namespace.as_str()));
+        let mut numbers: Vec<_> = self.numbers(self.hash(&query.kind, &query.select), namespace).collect();
+        numbers.sort_unstable();
+        numbers.iter().filter_map(|number| Some(&self.entries.get(number)?.value)).collect()
+    }
+
+    /// Removes the entry of this name, and returns its number and its selections.
+    fn take_out(&mut self, object: &Object) -> Option<(u64, Box<[u64]>)> {
+        let namespace = self.hasher.hash_one(object.namespace());
+        let by_name = self.hash(&object.kind, &Select::Named(object.name().to_owned()));
+        let number = self.numbers(by_name, Some(namespace)).next()?;
+        let selections = self.entries.remove(&number)?.selections;
+        for selection in &selections {
+            self.matches.remove(&(*selection, namespace, number));
+        }
+        Some((number, selections))
+    }
+
+    fn numbers(&self, selection: u64, namespace: Option<u64>) -> impl Iterator<Item = u64> {
+        let (first, last) = (namespace.unwrap_or(0), namespace.unwrap_or(u64::MAX));
+        self.matches.range((selection, first, 0)..=(selection, last, u64::MAX)).map(|(.., number)| *number)
+    }
+
+    fn hash(&self, kind: &Kind, select: &Select) -> u64 {
+        self.hasher.hash_one((kind, select))
+    }
 }

@@ -11,7 +11,7 @@ use std::iter::repeat_n;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use query::{Fields, Query, Select};
+pub use query::{Fields, Freshness, Query, Select};
 
 use crate::model::kinds;
 use crate::model::object::Object;
@@ -21,6 +21,21 @@ pub struct Answer {
     pub objects: Vec<Arc<Object>>,
     /// How many objects match, as far as is known. A search that stopped early may have missed some.
     pub total: usize,
+    /// Whether the objects are the index's copies.
+    pub is_cached: bool,
+}
+
+impl Answer {
+    /// Replaces a copy with what a read by its name has found, or drops it if that no longer matches.
+    fn refresh(&mut self, select: &Select, read: &Query, found: &Answer) {
+        let Select::Named(name) = &read.select else { return };
+        let is_its_copy = |copy: &Arc<Object>| copy.name() == name && copy.namespace() == read.namespace;
+        if let Some(position) = self.objects.iter().position(is_its_copy) {
+            let live = found.objects.first().filter(|live| select.matches(live));
+            self.total -= usize::from(live.is_none());
+            self.objects.splice(position..=position, live.cloned());
+        }
+    }
 }
 
 /// Why a query has no answer.
@@ -56,6 +71,8 @@ pub type LookupResult<T = ()> = Result<T, LookupError>;
 
 pub struct Facts {
     answers: HashMap<Query, Result<Answer, QueryFailure>>,
+    /// The queries whose answers are cached.
+    cached: Vec<Query>,
     /// The queries that were made and have no answer.
     open: RefCell<HashSet<Query>>,
     /// Why the guard has no cluster to read from. Every query then fails at once, and the rules run only once.
@@ -70,6 +87,7 @@ impl Facts {
     pub fn new(deadline: Instant, no_cluster: Option<&str>) -> Self {
         Self {
             answers: HashMap::new(),
+            cached: Vec::new(),
             open: RefCell::default(),
             no_cluster: no_cluster.map(str::to_owned),
             claims: RefCell::default(),
@@ -108,13 +126,19 @@ impl Facts {
         Ok(answers.into_iter().flat_map(|answer| &answer.objects).map(Arc::as_ref).collect())
     }
 
+    /// Has objects of a cached answer read live. In the next pass that answer holds them as they really are.
+    pub fn confirm<'o>(&self, objects: impl IntoIterator<Item = &'o Object>) -> LookupResult {
+        let copies = objects.into_iter().filter(|object| self.cached.iter().any(|query| query.kind == object.kind));
+        self.all_of(copies.map(|copy| Query::of(&copy.key()))).map(drop)
+    }
+
     /// The Clusters that refer to `part`.
     pub fn clusters_naming(&self, part: &Object) -> LookupResult<Vec<&Object>> {
         self.all_of([Query::naming(kinds::CLUSTER.kind, part)])
     }
 
     /// The Cluster that `part` is labelled with or named after, if that one does refer to it.
-    /// Trying this first usually saves the scan of [`clusters_naming`](Self::clusters_naming).
+    /// Unlike [`clusters_naming`](Self::clusters_naming), this finds one that was created a moment ago.
     pub fn likely_cluster(&self, part: &Object) -> LookupResult<Option<&Object>> {
         let name = part.cluster_name().unwrap_or_else(|| part.name().trim_end_matches("-control-plane").to_owned());
         let cluster = self.get(Query::named(kinds::CLUSTER.kind, part.namespace(), &name))?;
@@ -143,9 +167,10 @@ impl Facts {
         self.get(Query::named(kinds::CLUSTER_CLASS.kind, namespace, name))
     }
 
-    /// The Clusters that use a class, in any namespace.
+    /// The Clusters that use a class, in any namespace. They may be cached.
     pub fn clusters_of(&self, class: &Object) -> LookupResult<Vec<&Object>> {
-        let mut clusters = self.all_of([Query::new(kinds::CLUSTER.kind, "", Select::Naming(class.reference()))])?;
+        let query = Query::new(kinds::CLUSTER.kind, "", Select::Naming(class.reference()));
+        let mut clusters = self.all_of([query.cached()])?;
         clusters.retain(|cluster| cluster.class_name() == Some((class.namespace(), class.name())));
         Ok(clusters)
     }
@@ -199,8 +224,19 @@ impl Facts {
         self.open.get_mut().drain().collect()
     }
 
-    pub fn record(&mut self, query: Query, answer: Result<Answer, QueryFailure>) {
-        self.answers.insert(query, answer);
+    pub fn record(&mut self, answers: impl IntoIterator<Item = (Query, Result<Answer, QueryFailure>)>) {
+        for (query, answer) in answers {
+            self.cached.extend(answer.as_ref().is_ok_and(|answer| answer.is_cached).then(|| query.clone()));
+            self.answers.insert(query, answer);
+        }
+        for query in &self.cached {
+            let Some(Ok(mut copies)) = self.answers.remove(query) else { continue };
+            let is_live = |read: &Query| read.is_by_name() && read.kind == query.kind && read.fields == Fields::Spec;
+            for (read, found) in self.answers.iter().filter(|(read, _)| is_live(read)) {
+                found.iter().for_each(|found| copies.refresh(&query.select, read, found));
+            }
+            self.answers.insert(query.clone(), Ok(copies));
+        }
     }
 }
 

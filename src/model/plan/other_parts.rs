@@ -61,7 +61,7 @@ fn owners<'a>(planner: &Planner<'a>, edit: Edit<'_>, object: &Object) -> LookupR
         |side: &Object| serde_json::from_value::<LabelSelector>(side.field(CLUSTER_SELECTOR).to_value()).ok();
     if object.field(CLUSTER_SELECTOR).is_map() {
         let selectors: Vec<_> = edit.each().flatten().filter_map(selector).collect();
-        let clusters = planner.facts.all_of([Query::all(kinds::CLUSTER.kind, object.namespace())])?;
+        let clusters = planner.facts.all_of([Query::all(kinds::CLUSTER.kind, object.namespace()).cached()])?;
         let mut clusters: Vec<_> = clusters.into_iter().filter_map(|cluster| planner.edit_of(cluster).both()).collect();
         clusters.retain(|sides| {
             !sides.old.is_terminating() && selectors.iter().any(|selector| selector.matches(sides.new))

@@ -58,8 +58,8 @@ pub fn released(
 /// `objects` are a stored part, and what the change makes of it.
 pub fn of_stored(planner: &Planner<'_>, cluster: &str, objects: Sides<&Object>, target: &Target) -> LookupResult<Work> {
     let stored = objects.old;
-    let members = |kind: &Kind| {
-        let found = planner.facts.all_of([Query::new(kind, stored.namespace(), Select::InCluster(cluster.to_owned()))]);
+    let members = |kind: &Kind, select: fn(String) -> Select| {
+        let found = planner.facts.all_of([Query::new(kind, stored.namespace(), select(cluster.to_owned()))]);
         found.map(|found| found.into_iter().filter(|member| !member.is_terminating()))
     };
     let (running, is_complete) = if stored.kind == *kinds::MACHINE_DEPLOYMENT.kind {
@@ -67,9 +67,15 @@ pub fn of_stored(planner: &Planner<'_>, cluster: &str, objects: Sides<&Object>, 
             set.owner(&stored.kind).map(|owner| owner.name).as_deref().or(set.label(marks::DEPLOYMENT_NAME))
                 == Some(stored.name())
         };
-        (members(kinds::MACHINE_SET.kind)?.filter(is_its_own).map(|set| as_in_set(stored, set)).collect(), true)
+        (
+            members(kinds::MACHINE_SET.kind, Select::InCluster)?
+                .filter(is_its_own)
+                .map(|set| as_in_set(stored, set))
+                .collect(),
+            true,
+        )
     } else if stored.record().bootstrap_config.is_some() {
-        let machines = members(kinds::MACHINE.kind)?.filter(|machine| machine.is_control_plane_machine());
+        let machines = members(kinds::MACHINE.kind, Select::InControlPlane)?;
         let (copies, are_known): (Vec<_>, Vec<_>) =
             try_all(machines.map(|machine| as_in_machine(planner, stored, machine)))?.into_iter().unzip();
         (copies, !are_known.contains(&false))

@@ -1,22 +1,19 @@
-//! etcd, kube-apiserver and, if wanted, kube-controller-manager.
+//! A control plane with CRDs, and a person's shell that points at it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::sync::Arc;
+use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::control_plane::ControlPlane;
+use crate::pool::Pooled;
 use crate::process::Process;
-use crate::{Ca, Client, Guard, GuardSetup, Output, eventually, free_port, repo, shared};
+use crate::{Client, Guard, GuardSetup, Output, PERSON, eventually, repo, shared};
 
-pub const PERSON: &str = "dev";
-pub const CAPI: &str = "system:serviceaccount:capi-system:capi-manager";
-pub const KCP: &str = "system:serviceaccount:capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager";
-pub const CAPA: &str = "system:serviceaccount:capa-system:capa-controller-manager";
-const USERS: [&str; 4] = [PERSON, CAPI, KCP, CAPA];
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Crds {
     /// `examples/crds.yaml`.
     Own,
@@ -27,57 +24,51 @@ pub enum Crds {
 }
 
 pub struct Cluster {
-    /// The last one started is the first to be dropped.
-    processes: Vec<Process>,
+    controller_manager: Option<Process>,
+    plane: Arc<ControlPlane>,
+    /// Set if the control plane goes on to another test.
+    pooled: Option<Pooled>,
     binary: PathBuf,
-    url: String,
-    ca: String,
-    /// Differs between runs, so that nobody else on the machine can guess a token.
-    secret: String,
     folder: TempDir,
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.controller_manager = None;
+        if let Some(pooled) = self.pooled.take().filter(|_| !thread::panicking()) {
+            pooled.give_back();
+        }
+    }
 }
 
 impl Cluster {
     /// `binary` is the guard, which also goes on the PATH of [`sh`](Self::sh).
     pub fn start(binary: &Path, crds: Crds) -> Self {
-        let (ca, folder, [port, etcd, peer]) = (Ca::default(), TempDir::new().unwrap(), [(); 3].map(|()| free_port()));
-        let pair = ca.issue(2100);
-        let secret = ca.issue(2100).key.lines().nth(2).unwrap().replace(['+', '/', '='], "");
-        let url = format!("https://127.0.0.1:{port}");
-        let mut cluster = Self { processes: Vec::new(), binary: binary.to_owned(), url, ca: ca.pem(), secret, folder };
-        let tokens: String =
-            USERS.iter().map(|user| format!("{},{user},{user},system:masters\n", cluster.token(user))).collect();
-        for (name, content) in
-            [("ca.crt", &cluster.ca), ("tls.crt", &pair.cert), ("tls.key", &pair.key), ("tokens.csv", &tokens)]
-        {
-            cluster.write(name, content);
-        }
-        cluster.kubeconfig("kubeconfig", &cluster.token(PERSON));
-
-        cluster.launch(&format!(
-            "etcd --data-dir=etcd --unsafe-no-fsync --listen-peer-urls=http://127.0.0.1:{peer} \
-             --listen-client-urls=http://127.0.0.1:{etcd} --advertise-client-urls=http://127.0.0.1:{etcd}"
-        ));
-        let api = cluster.api(PERSON);
-        let server = cluster.launch(&format!(
-            "kube-apiserver --etcd-servers=http://127.0.0.1:{etcd} --secure-port={port} --bind-address=127.0.0.1 \
-             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=127.1.0.0/24 \
-             --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
-             --service-account-key-file=tls.crt --service-account-signing-key-file=tls.key --service-account-issuer=https://127.0.0.1"
-        ));
-        server.wait_until("kube-apiserver is ready", || {
-            api.get("/readyz").code == 200 && api.get("/api/v1/namespaces/default").code == 200
-        });
+        let cluster = Self::on(Arc::new(ControlPlane::start()), binary);
         cluster.install(crds);
         cluster
     }
 
-    fn launch(&mut self, line: &str) -> &mut Process {
-        let (program, flags) = line.split_once(' ').unwrap();
-        let mut command = Command::new(program);
-        command.args(flags.split_whitespace()).current_dir(&self.folder);
-        self.processes.insert(0, Process::start(&mut command, &self.path(&format!("{program}.log"))));
-        &mut self.processes[0]
+    /// Like [`start`](Self::start), but takes over the control plane of an earlier test if there is one.
+    pub fn reuse(binary: &Path, crds: Crds) -> Self {
+        let pooled = Pooled::take(crds);
+        let mut cluster = match &pooled {
+            Some(pooled) => Self::on(pooled.plane.clone(), binary),
+            None => Self::start(binary, crds),
+        };
+        if pooled.is_some() {
+            eventually("the earlier hooks are gone", || cluster.hooks_in_force() == (false, false));
+        }
+        cluster.pooled = pooled.or_else(|| Some(Pooled::new(cluster.plane.clone(), crds)));
+        cluster
+    }
+
+    fn on(plane: Arc<ControlPlane>, binary: &Path) -> Self {
+        let (binary, folder) = (binary.to_owned(), TempDir::new().unwrap());
+        let cluster = Self { controller_manager: None, plane, pooled: None, binary, folder };
+        cluster.write("ca.crt", &cluster.plane.ca);
+        cluster.kubeconfig("kubeconfig", &cluster.plane.token(PERSON));
+        cluster
     }
 
     fn install(&self, crds: Crds) {
@@ -96,20 +87,20 @@ impl Cluster {
 
     /// Starts the garbage collector and the namespace controller.
     pub fn with_controller_manager(mut self) -> Self {
-        self.launch(
+        self.controller_manager = Some(Process::launch(
             "kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 \
              --use-service-account-credentials --controllers=garbagecollector,namespace",
-        );
+            self.folder.path(),
+        ));
         self
     }
 
-    /// Sends kube-apiserver a signal. Only for a cluster without the controller manager.
     pub fn signal_api_server(&self, name: &str) {
-        self.processes[0].signal(name);
+        self.plane.api_server.signal(name);
     }
 
     pub fn port(&self) -> u16 {
-        self.url.rsplit_once(':').unwrap().1.parse().unwrap()
+        self.plane.port
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -123,15 +114,11 @@ impl Cluster {
         path
     }
 
-    fn token(&self, user: &str) -> String {
-        format!("{}-{}", self.secret, user.replace(':', "-"))
-    }
-
     fn kubeconfig(&self, file: &str, token: &str) -> PathBuf {
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
-            "clusters": [{"name": "testbed", "cluster": {"server": self.url, "certificate-authority": self.path("ca.crt")}}],
+            "clusters": [{"name": "testbed", "cluster": {"server": self.plane.url(), "certificate-authority": self.path("ca.crt")}}],
             "users": [{"name": "testbed", "user": {"token": token}}],
             "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": "testbed"}}],
             "current-context": "testbed",
@@ -146,7 +133,7 @@ impl Cluster {
     }
 
     pub fn api(&self, user: &str) -> Client {
-        Client::new(self.url.clone(), &self.ca, None, &self.token(user))
+        self.plane.api(user)
     }
 
     /// Runs a script as a person would, in the cluster's own folder and with its own home.
@@ -187,6 +174,7 @@ impl Cluster {
     pub fn guard(&self, policy: &str) -> Guard {
         let guard = Guard::start(&self.binary, self.guard_setup(policy));
         self.register(&guard.registration(&[&self.cluster_keys_flag()]));
+        guard.wait_until_synced();
         guard
     }
 
@@ -212,7 +200,10 @@ impl Cluster {
 
     /// Replaces both webhook configurations, and waits until kube-apiserver goes by the new ones.
     pub fn register(&self, configurations: &str) {
-        self.unregister();
+        let registered = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/capi-guard";
+        if self.api(PERSON).get(registered).code != 404 {
+            self.unregister();
+        }
         self.apply(configurations).ok();
         let mutates = configurations.contains("MutatingWebhookConfiguration");
         eventually("the guard is registered", || self.hooks_in_force() == (true, mutates));

@@ -120,6 +120,14 @@ impl Guard {
         self.ops.get("/metrics").ok().text.lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
     }
 
+    /// Waits until the index has every kind that is installed.
+    pub fn wait_until_synced(&self) {
+        eventually("the index is synced", || {
+            let metrics = self.ops.get("/metrics").ok().text;
+            !metrics.lines().any(|line| line.starts_with("capi_guard_index_synced{") && line.ends_with(" 0"))
+        });
+    }
+
     /// A line of Linux's process status in MiB, such as `VmHWM` for the peak.
     pub fn memory_mib(&self, line: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).unwrap();

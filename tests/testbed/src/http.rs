@@ -74,7 +74,7 @@ impl Client {
             Ok(Reply {
                 code: response.status().as_u16(),
                 warnings,
-                text: response.body_mut().with_config().read_to_string()?,
+                text: response.body_mut().with_config().limit(u64::MAX).read_to_string()?,
             })
         });
         reply.unwrap_or_else(|error| Reply { code: 0, text: error.to_string(), warnings: Vec::new() })

@@ -3,6 +3,7 @@
 
 mod balancer;
 mod cluster;
+mod control_plane;
 pub mod fixtures;
 mod guard;
 mod http;
@@ -10,21 +11,25 @@ mod kubelet;
 pub mod manual;
 mod mock_api;
 mod pki;
+mod pool;
 mod process;
 mod proxy;
 pub mod stand_in;
+mod watch_delay;
 
 use std::path::PathBuf;
 
 pub use balancer::Balancer;
-pub use cluster::{CAPA, CAPI, Cluster, Crds, KCP, PERSON};
+pub use cluster::{Cluster, Crds};
+pub use control_plane::{CAPA, CAPI, KCP, PERSON};
 pub use guard::{Guard, GuardSetup};
 pub use http::{Client, Reply};
 pub use kubelet::Kubelet;
-pub use mock_api::{MockApi, MockReply};
+pub use mock_api::{MockApi, MockReply, kubeconfig_for};
 pub use pki::{Ca, Pair};
 pub use process::{Output, Process, eventually, free_port};
 pub use proxy::Proxy;
+pub use watch_delay::WatchDelay;
 
 /// The commits of the releases so far, which name the folders of `tests/released`.
 pub const RELEASES: [&str; 3] = ["76d4810", "b2d656c", "915ce70"];

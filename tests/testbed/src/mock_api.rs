@@ -18,6 +18,18 @@ pub struct MockApi {
 /// A status code, further header lines, and the body.
 pub type MockReply = (u16, &'static str, Value);
 
+pub fn kubeconfig_for(server: &str, token: &str) -> NamedTempFile {
+    let config = json!({
+        "clusters": [{"name": "a", "cluster": {"server": server}}],
+        "users": [{"name": "a", "user": if token.is_empty() { json!({}) } else { json!({"token": token}) }}],
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "current-context": "a",
+    });
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, config.to_string()).unwrap();
+    file
+}
+
 impl MockApi {
     /// Every CRD exists. `answer` gets the path and query of each other request, one at a time.
     pub fn start(answer: impl FnMut(&str) -> MockReply + Send + 'static) -> Self {
@@ -31,23 +43,20 @@ impl MockApi {
         path.contains("/customresourcedefinitions/").then_some((200, "", crd))
     }
 
-    /// `answer` gets every request, each on a thread of its own.
+    /// `answer` gets every request except watches, which are forbidden, each on a thread of its own.
     pub fn side_by_side(answer: impl Fn(&str) -> MockReply + Send + Sync + 'static) -> Self {
         let answer = Arc::new(answer);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let config = json!({
-            "clusters": [{"name": "a", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
-            "contexts": [{"name": "a", "context": {"cluster": "a"}}],
-            "current-context": "a",
-        });
-        let kubeconfig = NamedTempFile::new().unwrap();
-        std::fs::write(&kubeconfig, config.to_string()).unwrap();
+        let kubeconfig = kubeconfig_for(&format!("http://{}", listener.local_addr().unwrap()), "");
         thread::spawn(move || {
             for mut caller in listener.incoming().flatten() {
                 let answer = answer.clone();
                 thread::spawn(move || {
                     let head = read_head(&mut caller)?;
-                    let (code, headers, body) = answer(head.split(' ').nth(1).unwrap());
+                    let (code, headers, body) = match head.split(' ').nth(1).unwrap() {
+                        path if path.contains("?watch=") => (403, "", json!({"message": "no watches"})),
+                        path => answer(path),
+                    };
                     caller
                         .write_all(format!("HTTP/1.1 {code} -\r\nConnection: close\r\n{headers}\r\n{body}").as_bytes())
                 });

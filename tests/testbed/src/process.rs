@@ -25,6 +25,13 @@ impl Process {
         Self { child, log: log.to_owned() }
     }
 
+    /// Starts a command line in a folder, where its log goes too.
+    pub fn launch(line: &str, folder: &Path) -> Self {
+        let (program, flags) = line.split_once(' ').unwrap();
+        let mut command = Command::new(program);
+        Self::start(command.args(flags.split_whitespace()).current_dir(folder), &folder.join(format!("{program}.log")))
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap()
     }

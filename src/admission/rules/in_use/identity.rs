@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::users::names;
 use crate::admission::rules::{AllowedNamespaces, identities};
-use crate::model::facts::{Facts, LookupResult, Query};
+use crate::model::facts::{Facts, Fields, LookupResult, Query};
 use crate::model::finding::{Finding, Problem, Report};
 use crate::model::kinds::{self, kinds_where};
 use crate::model::object::{Kind, Object};
@@ -13,7 +13,10 @@ use crate::util::text::{FEW, first_few};
 const IDENTITY_USERS: &[&Kind] = kinds_where!(|kind| kind.identity.is_some());
 
 pub fn judge_delete(facts: &Facts, identity: &Object, report: Report<'_>) -> LookupResult {
-    let mut users = facts.all_of(IDENTITY_USERS.iter().map(|kind| Query::naming(kind, identity).first(FEW + 1)))?;
+    // A role can name itself, so the first one of its kind proves nothing.
+    let fields = |kind: &Kind| if *kind == identity.kind { Fields::Spec } else { Fields::Name };
+    let query = |kind: &&Kind| Query::naming(kind, identity).with(fields(kind)).first(FEW + 1);
+    let mut users = facts.all_of(IDENTITY_USERS.iter().map(query))?;
     users.retain(|user| user.reference() != identity.reference());
     if let Some(first) = users.first() {
         let reason =

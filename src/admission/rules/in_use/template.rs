@@ -9,20 +9,14 @@ use crate::model::facts::{Facts, LookupResult, Query, Select, try_all};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::{Kind, Object};
+use crate::util::text::FEW;
 
-/// MachineSets come last, since a refusal names only the first few users and a MachineSet is the least helpful.
-const TEMPLATE_USERS: &[&Kind] =
-    kinds_where!(|kind| kind.uses_templates && !matches!(kind.role, Role::MachineSet), |kind| kind.uses_templates);
-const USUAL_USERS: &[&Kind] =
-    kinds_where!(|kind| kind.uses_templates && matches!(kind.role, Role::ControlPlane | Role::Pool));
+/// The others are MachineSets, which are the least helpful in a refusal.
+const MAIN_USERS: &[&Kind] = kinds_where!(|kind| kind.uses_templates && !matches!(kind.role, Role::MachineSet));
 
 pub fn judge_delete(context: &RuleContext<'_>, template: &Object, report: Report<'_>) -> LookupResult {
     let (facts, user) = (context.facts, context.change.user);
-    let mut named_by = live_users_in_own_cluster(context, template)?;
-    if named_by.is_empty() {
-        let known = facts.all_of(TEMPLATE_USERS.iter().map(|kind| Query::naming(kind, template)));
-        named_by = [other_control_planes(facts, template)?, known?].concat();
-    }
+    let named_by = users_of(context, template)?;
     let (users, mut old_sets): (Vec<_>, Vec<_>) = named_by.into_iter().partition(|user| user.needs_its_templates());
     let live = first_of_live_clusters(facts, template, &users)?;
     if live.is_empty() {
@@ -72,25 +66,39 @@ pub fn judge_delete(context: &RuleContext<'_>, template: &Object, report: Report
     Ok(())
 }
 
-/// The template's users in its own cluster. A label finds these without a scan, and one is enough to refuse. The result
-/// is empty if all users must be known: when the template is shared, or a delivery tool deletes it.
-fn live_users_in_own_cluster<'a>(context: &RuleContext<'a>, template: &Object) -> LookupResult<Vec<&'a Object>> {
-    let is_shared = template.owners().count() > 1;
-    let is_pruned = Owner::sending(context.change).next().is_some();
-    let Some(cluster) = template.cluster_name().filter(|_| !is_shared && !is_pruned) else { return Ok(Vec::new()) };
-    let members = |kind: &&Kind| Query::new(kind, template.namespace(), Select::InCluster(cluster.clone()));
-    let mut users = context.facts.all_of(USUAL_USERS.iter().map(members))?;
-    users.retain(|user| user.needs_its_templates() && user.references().any(|named| named == template.reference()));
-    Ok(if first_of_live_clusters(context.facts, template, &users)?.is_empty() { Vec::new() } else { users })
+/// The objects that name the template, or as many of them as a refusal needs.
+fn users_of<'a>(context: &RuleContext<'a>, template: &Object) -> LookupResult<Vec<&'a Object>> {
+    let facts = context.facts;
+    let first = try_all(MAIN_USERS.iter().map(|kind| facts.all_of([Query::naming(kind, template).first(FEW + 1)])));
+    let (others, first) = (other_control_planes(facts, template)?, first?);
+    let has_more = first.iter().any(|users| users.len() > FEW);
+    let mut users = [others.clone(), first.concat()].concat();
+
+    // A delivery tool may be about to drop some users, so for its delete all must be known.
+    let needing: Vec<_> = users.iter().copied().filter(|user| user.needs_its_templates()).collect();
+    let live = first_of_live_clusters(facts, template, &needing)?.len();
+    let are_enough = if has_more { live > FEW } else { live > 0 };
+    if are_enough && Owner::sending(context.change).next().is_none() {
+        return Ok(users);
+    }
+    let all_of = |kinds: &[&Kind]| facts.all_of(kinds.iter().map(|kind| Query::naming(kind, template)));
+    let sets = all_of(&[kinds::MACHINE_SET.kind]);
+    if has_more {
+        users = [others, all_of(MAIN_USERS)?].concat();
+    }
+    Ok([users, sets?].concat())
 }
 
 /// Other providers' control planes that name the template. Only the Clusters show which kinds to look for.
 fn other_control_planes<'a>(facts: &'a Facts, template: &Object) -> LookupResult<Vec<&'a Object>> {
-    let clusters = facts.all_of([Query::new(kinds::CLUSTER.kind, template.namespace(), Select::OtherControlPlane)])?;
-    let referred: HashSet<_> = clusters.into_iter().filter_map(Object::other_control_plane).collect();
+    let query = Query::new(kinds::CLUSTER.kind, template.namespace(), Select::OtherControlPlane);
+    let clusters = facts.all_of([query.cached()])?;
+    let referred: HashSet<_> = clusters.iter().filter_map(|cluster| cluster.other_control_plane()).collect();
     let kinds: HashSet<_> = referred.iter().map(|plane| &plane.kind).collect();
     let mut planes = facts.all_of(kinds.into_iter().map(|kind| Query::naming(kind, template)))?;
     planes.retain(|plane| referred.contains(&plane.reference()));
     planes.sort_by_key(|plane| (&plane.kind.name, plane.name()));
+    let named: HashSet<_> = planes.iter().take(FEW + 1).map(|plane| Some(plane.reference())).collect();
+    facts.confirm(clusters.into_iter().filter(|cluster| named.contains(&cluster.other_control_plane())))?;
     Ok(planes)
 }

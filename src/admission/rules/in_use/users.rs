@@ -47,7 +47,11 @@ pub fn first_of_live_clusters<'a>(
 fn is_cluster_going(facts: &Facts, user: &Object, is_moved: bool) -> LookupResult<bool> {
     let clusters = match user.cluster_name() {
         Some(name) => facts.all_of([Query::named(kinds::CLUSTER.kind, user.namespace(), &name)])?,
-        None if user.role() == Role::ControlPlane => facts.clusters_naming(user)?,
+        None if user.role() == Role::ControlPlane => match facts.clusters_naming(user)? {
+            // A control plane with no Cluster counts as live, so none may be missed.
+            none if none.is_empty() => facts.all_of([Query::naming(kinds::CLUSTER.kind, user).complete()])?,
+            clusters => clusters,
+        },
         None => Vec::new(),
     };
     Ok(!clusters.is_empty()

@@ -7,7 +7,7 @@ use crate::model::change::{Action, Change};
 use crate::model::facts::{Facts, LookupError, LookupResult, Query};
 use crate::model::finding::{Finding, Severity};
 use crate::model::object::{Json, Kind, NULL, Object, Path, Reference, Sides, Step, path, subnet};
-use crate::model::policy::Level;
+use crate::model::policy::{Level, Policy};
 use crate::model::topology::{self, Part, Renderer, State, unknown};
 use crate::util::text;
 
@@ -57,11 +57,9 @@ impl<'a> Prediction<'a> {
         target: &'a Object,
         states: Sides<Option<&State<'_>>>,
     ) -> Predicted<Self> {
-        let renderings = states.map(|state| state.map(|state| render(renderer, state, target)).unwrap_or_default());
-        let unjudged = renderings.as_ref().map(unknown::cause).latest().map(str::to_owned);
-        if let Some(cause) = unjudged.as_ref().filter(|_| renderer.is_out_of_time()) {
-            return Err(LookupError::Failed(cause.clone()).into());
-        }
+        let part = Part::of_holder(&target.reference());
+        let renderings = states.map(|state| state.map(|state| render(renderer, state, part)).unwrap_or_default());
+        let unjudged = why_unjudged(renderer, renderings.as_ref())?;
         let result = topology::after_apply(target, renderings.as_ref());
         let violations = if result == *target { Vec::new() } else { violations(context, target, &result)? };
         Ok(Self { renderer, target, old_rendering: renderings.old, result, violations, unjudged })
@@ -72,7 +70,7 @@ impl<'a> Prediction<'a> {
         let (mut causes, part) = (vec![Vec::new(); self.violations.len()], Part::of_holder(&self.target.reference()));
         let reverts = if causes.is_empty() { Vec::new() } else { self.renderer.reverts(states) };
         for revert in reverts.iter().filter(|revert| revert.may_reach(part, states)) {
-            let undone = render(self.renderer, &revert.apply(states), self.target);
+            let undone = render(self.renderer, &revert.apply(states), part);
             if self.renderer.is_out_of_time() {
                 break;
             }
@@ -98,13 +96,55 @@ impl<'a> Prediction<'a> {
 }
 
 /// What the controller applies to the target. It takes an EKS version there one step at a time, so that is left out.
-fn render(renderer: &Renderer, state: &State<'_>, target: &Object) -> Json {
-    let rendered = renderer.render(state, Part::of_holder(&target.reference()), None);
+fn render(renderer: &Renderer, state: &State<'_>, part: Part<'_>) -> Json {
+    let rendered = renderer.render(state, part, None);
     let mut json = rendered.map(|rendered| rendered.object.json).unwrap_or_default();
     for field in [path!(apiVersion), path!(metadata.name), path!(spec.version), path!(spec.replicas)] {
         json.remove_field(field);
     }
     json
+}
+
+/// Why a part of either rendering is not known. If the time has run out, a retry may cure that.
+fn why_unjudged(renderer: &Renderer, renderings: Sides<&Json>) -> LookupResult<Option<String>> {
+    match renderings.map(unknown::cause).latest().map(str::to_owned) {
+        Some(cause) if renderer.is_out_of_time() => Err(LookupError::Failed(cause)),
+        cause => Ok(cause),
+    }
+}
+
+/// Every field of the kind that [`violations`] can report on.
+pub fn locked_fields(policy: &Policy, kind: &Kind) -> Vec<Path> {
+    let built_in = kind.record().locks.iter().flat_map(|table| table.fields().map(|(field, _)| field));
+    let of_policy = policy.locks_of(kind).flat_map(|lock| lock.fields()).map(|field| field.up_to_list());
+    built_in.chain(of_policy).chain(kind.record().network.map(|network| network.subnets.clone())).collect()
+}
+
+/// The locked fields in which the target's rendering changes, and whether all of it is known.
+pub fn edited_locks(
+    renderer: &Renderer,
+    target: &Reference,
+    states: Sides<&State<'_>>,
+    locks: &[Path],
+) -> (Vec<Path>, Predicted) {
+    let renderings = states.map(|state| render(renderer, state, Part::of_holder(target)));
+    let doubt = why_unjudged(renderer, renderings.as_ref()).map_err(Unpredicted::Lookup);
+    let doubt = doubt.and_then(|cause| cause.map(Unpredicted::Unrenderable).map_or(Ok(()), Err));
+    if !renderings.as_ref().differ() {
+        return (Vec::new(), doubt);
+    }
+    // A block that comes or goes takes the defaults of its locked fields with it.
+    let is_edited = |lock: &&Path| {
+        let mut values = renderings.as_ref();
+        for step in lock.steps() {
+            match step {
+                Step::Key(key) if !values.map(Json::is_null).differ() => values = values.get(key),
+                _ => break,
+            }
+        }
+        values.differ()
+    };
+    (locks.iter().filter(is_edited).cloned().collect(), doubt)
 }
 
 fn violations(context: &RuleContext<'_>, target: &Object, result: &Object) -> LookupResult<Vec<Finding>> {
