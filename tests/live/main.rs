@@ -12,6 +12,7 @@ mod doctor_causes;
 mod eks;
 mod fixes;
 mod gitops;
+mod index;
 mod install;
 mod keys;
 mod lookups;

@@ -3,11 +3,11 @@
 use std::net::TcpListener;
 use std::sync::Barrier;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use testbed::fixtures::{Edit, collection_of, object, review};
-use testbed::{Balancer, CAPI, Ca, Client, Cluster, Crds, Guard, GuardSetup, PERSON, Reply, eventually};
+use testbed::fixtures::{Edit, collection_of, object, path_of, review};
+use testbed::{Balancer, CAPI, Ca, Client, Cluster, Crds, Guard, GuardSetup, PERSON, Reply, WatchDelay, eventually};
 
 use crate::doctor::{assert_finds, findings};
 use crate::{binary, start, store};
@@ -17,10 +17,17 @@ const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/capi-guard/leases/c
 const WITH_LEASE: &str = "--lease-namespace=capi-guard";
 
 fn replicas(cluster: &Cluster, count: usize, flags: &[&str]) -> (Vec<Guard>, Balancer) {
+    replicas_with(cluster, vec![cluster.guard_setup(""); count], flags)
+}
+
+fn replicas_with(cluster: &Cluster, setups: Vec<GuardSetup>, flags: &[&str]) -> (Vec<Guard>, Balancer) {
     let ca = Ca::default();
-    let (certificate, flags) = (Some((ca.pem(), ca.issue(2100))), flags.iter().map(ToString::to_string).collect());
-    let setup = GuardSetup { certificate, flags, ..cluster.guard_setup("") };
-    let replicas: Vec<_> = (0..count).map(|_| Guard::start(binary(), setup.clone())).collect();
+    let (certificate, flags) =
+        (Some((ca.pem(), ca.issue(2100))), flags.iter().map(ToString::to_string).collect::<Vec<_>>());
+    let start =
+        |setup| Guard::start(binary(), GuardSetup { certificate: certificate.clone(), flags: flags.clone(), ..setup });
+    let replicas: Vec<_> = setups.into_iter().map(start).collect();
+    replicas.iter().for_each(Guard::wait_until_synced);
     let balancer = Balancer::start(&replicas);
     cluster.register(&cluster.through_service(&replicas[0], balancer.port));
     (replicas, balancer)
@@ -59,10 +66,6 @@ fn three_members(cluster: &Cluster, namespace: &str) -> Vec<Value> {
     let members: Vec<_> = (0..3).map(member).collect();
     store(cluster, namespace, &[&[object("cluster")], &members[..]].concat());
     members
-}
-
-fn path_of(object: &Value) -> String {
-    format!("{}/{}", collection_of(object), object["metadata"]["name"].as_str().unwrap())
 }
 
 fn assert_one_member_goes(cluster: &Cluster, tries: usize) {
@@ -111,6 +114,21 @@ fn two_replicas_never_lose_quorum_or_make_twins() {
 
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn nor_do_they_while_the_watches_of_one_are_two_seconds_behind() {
+    let cluster = start(Crds::Own);
+    let (setup, delay) = (cluster.guard_setup(""), WatchDelay::start(&cluster));
+    let late = GuardSetup { kubeconfig: Some(delay.kubeconfig()), ..setup.clone() };
+    let (replicas, _balancer) = replicas_with(&cluster, vec![setup, late], &[WITH_LEASE]);
+    delay.set(Duration::from_secs(2));
+    assert_no_twins(&cluster, TRIES);
+    assert_one_member_goes(&cluster, TRIES);
+    replicas[1].log_with("control-plane-quorum");
+    replicas[1].log_with("name-collision");
+    assert!(replicas[1].metric("index_fallbacks_total") > Some(0.0));
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn one_process_needs_no_lease() {
     let cluster = start(Crds::Own);
     let _running = replicas(&cluster, 1, &[]);
@@ -134,6 +152,7 @@ fn a_dry_run_claims_nothing_and_the_claim_of_a_crashed_replica_ends() {
     drop(crashing);
     assert_eq!(held_claims(&cluster), 1);
     let delete = || api.send("DELETE", &path_of(&members[1]), b"");
+    api.send("DELETE", &path_of(&three_members(&cluster, "unrelated")[0]), b"").ok();
     assert_eq!(delete().code, 503);
     eventually("the claim has ended", || delete().code < 300);
 }

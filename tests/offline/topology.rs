@@ -365,3 +365,29 @@ fn a_class_names_each_subnet_that_it_removes_and_offers_the_override() {
     assert_eq!(answer.refusals(), [(RULE, "spec.patches[name=net]"); 2]);
     answer.says("subnet-0a").says("subnet-0b").says("topology-lock@2030-01-01T13");
 }
+
+#[test]
+fn an_edit_of_a_large_fleets_class_reads_only_the_targets_that_it_must() {
+    let pair = |index| {
+        let name = format!("c{index:02}");
+        let cluster = object("class-cluster")
+            .with(&format!("{{metadata: {{name: {name}}}, spec: {{infrastructureRef: {{name: {name}}}}}}}"));
+        // Only the last one is not yet in the region that the first edit renders.
+        let region = if index < 39 { "us-east-1" } else { "eu-west-1" };
+        [cluster, object("aws-cluster").with(&format!("{{metadata: {{name: {name}}}, spec: {{region: {region}}}}}"))]
+    };
+    let fleet: Vec<_> = (0..40).flat_map(pair).chain([object("class-template")]).collect();
+    let edit = |field, value| {
+        let new = patched(&object("class"), "more", field, value);
+        update(&object("class"), &new).among(&fleet.iter().collect::<Vec<_>>()).under(NO_NOTICE)
+    };
+    let targets_read =
+        |request: &Request| request.queries().iter().filter(|query| query.kind.name == "AWSCluster").count();
+    let field = "spec.patches[name=more]";
+    edit("region", "value: us-east-1").send().refused(RULE, field).says("affects 1 Cluster: team/c39");
+
+    let (unlocked, locked) = (edit("sshKeyName", "value: other"), edit("region", "value: ap-south-1"));
+    unlocked.send().admitted();
+    locked.send().refused(RULE, field).says("affects 40 Clusters").says("Only the first 16 Clusters were compared");
+    assert_eq!([&unlocked, &locked].map(targets_read), [0, 16]);
+}

@@ -140,6 +140,10 @@ pub fn collection_of(object: &Value) -> String {
     format!("/apis/{}{scope}/{plural}", object["apiVersion"].as_str().unwrap())
 }
 
+pub fn path_of(object: &Value) -> String {
+    format!("{}/{}", collection_of(object), object["metadata"]["name"].as_str().unwrap())
+}
+
 /// An AdmissionReview by a person. The operation follows from which of the objects is null.
 pub fn review(old: &Value, new: &Value) -> Value {
     let (operation, subject) = match (old, new) {
