@@ -8,6 +8,7 @@ use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::kind::CAPI_GROUP;
 use crate::model::object::{Command, Object, marks};
+use crate::model::overrides;
 use crate::model::policy::Policy;
 use crate::util::text::{self, FEW, shell_word};
 
@@ -56,6 +57,8 @@ static OTHER_CRDS: Webhook = Webhook {
     scope: Some(|policy, _| format!("!({})", is_guarded_crd(policy))),
     ..Webhook::fail_open("other-crds.capi-guard.dev", &[LIVE])
 };
+/// With more Clusters than this, a refusal does not suggest an override, since it may not have found a protected one.
+const SEARCHED: usize = 100;
 const NAME: &str = "oldObject.metadata.name";
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
 
@@ -90,8 +93,16 @@ fn judge_credentials(context: &RuleContext<'_>, report: Report<'_>) -> LookupRes
 fn judge_objects(context: &RuleContext<'_>, holder: &Object, query: Query, report: Report<'_>) -> LookupResult {
     let kind = query.kind.clone();
     let holds_clusters = kind.record().role == Role::Cluster;
-    // Any one of the Clusters may be protected, so those are all read.
-    let held = context.facts.list(if holds_clusters { query.cached() } else { query.names(FEW) })?;
+    // Any one of the Clusters may be protected, which only an override makes it worth reading them all for.
+    let is_overridden = !overrides::in_force(holder, context.change.time, |id| id == RULE.id).is_empty();
+    let mut held = match (holds_clusters, is_overridden) {
+        (true, true) => context.facts.list(query.clone().cached())?,
+        (true, false) => context.facts.list(query.clone().cached().first(SEARCHED))?,
+        (false, _) => context.facts.list(query.clone().names(FEW))?,
+    };
+    if held.objects.is_empty() && held.total > 0 {
+        held = context.facts.list(query.complete())?;
+    }
     let Some(first) = held.objects.first() else { return Ok(()) };
 
     let count = text::counted(held.total, &format!("{kind} object"));
@@ -107,7 +118,11 @@ fn judge_objects(context: &RuleContext<'_>, holder: &Object, query: Query, repor
         .details(protected.map(|cluster| format!("{cluster} is protected.")))
         .fix_by("Delete or move them first, and wait until they are gone. To list them, run:", get)
         .or_in_manifests("Remove them from the manifests first, in a separate change, and wait until they are gone.");
-    report(finding.with_severity(if protected.is_some() { Severity::Firm } else { Severity::Overridable }));
+    report(finding.with_severity(match protected {
+        Some(_) => Severity::Firm,
+        None if holds_clusters && held.objects.len() < held.total => Severity::FirmWithOverride,
+        None => Severity::Overridable,
+    }));
     Ok(())
 }
 

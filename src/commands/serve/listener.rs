@@ -12,7 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use rustls::ServerConfig;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -20,8 +20,6 @@ use tokio_rustls::TlsAcceptor;
 use super::connections::{Connections, OpenConnection};
 use super::limits::{FINISH_TIME, HANDSHAKE_TIME, HEAD_BYTES, STREAMS_PER_CONNECTION};
 use super::metrics::Metrics;
-
-const READ_BYTES: usize = 24 << 10;
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -72,12 +70,11 @@ impl Endpoint {
         // A failure here only costs speed.
         let _ = stream.set_nodelay(true);
         let Some(tls) = &self.tls else { return self.serve_http(stream, false, connection, watcher).await };
-        // rustls asks for 4 KiB at a time, and each read is a system call.
-        let stream = BufReader::with_capacity(READ_BYTES, stream);
-        match timeout(HANDSHAKE_TIME, TlsAcceptor::from(tls.load_full()).accept(stream)).await {
+        // A burst opens a connection for each review. Boxes keep the large, short-lived parts out of each one's task.
+        match timeout(HANDSHAKE_TIME, Box::pin(TlsAcceptor::from(tls.load_full()).accept(stream))).await {
             Ok(Ok(stream)) => {
                 let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-                self.serve_http(stream, is_http2, connection, watcher).await;
+                self.serve_http(Box::new(stream), is_http2, connection, watcher).await;
             }
             Ok(Err(error)) => {
                 self.metrics.rejected("handshake");
@@ -104,7 +101,7 @@ impl Endpoint {
             if is_http2 {
                 let mut builder = http2::Builder::new(TokioExecutor::new());
                 builder.max_concurrent_streams(STREAMS_PER_CONNECTION).max_header_list_size(HEAD_BYTES as u32);
-                watcher.watch(builder.serve_connection(stream, service)).await
+                Box::pin(watcher.watch(builder.serve_connection(stream, service))).await
             } else {
                 // The buffer's limit alone lets a longer head through if one read brings its end.
                 let mut builder = http1::Builder::new();

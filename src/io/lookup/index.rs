@@ -108,7 +108,8 @@ impl Index {
             return None;
         };
         let rows = table.find(query);
-        let wanted = if query.freshness == Freshness::Cached { usize::MAX } else { READ_BY_NAME };
+        let wanted =
+            if query.freshness == Freshness::Cached { query.enough.unwrap_or(usize::MAX) } else { READ_BY_NAME };
         Some((rows.iter().take(wanted).copied().cloned().collect(), rows.len()))
     }
 

@@ -32,7 +32,7 @@ impl Answer {
         let is_its_copy = |copy: &Arc<Object>| copy.name() == name && copy.namespace() == read.namespace;
         if let Some(position) = self.objects.iter().position(is_its_copy) {
             let live = found.objects.first().filter(|live| select.matches(live));
-            self.total -= usize::from(live.is_none());
+            self.total = self.total.saturating_sub(live.is_none().into());
             self.objects.splice(position..=position, live.cloned());
         }
     }
