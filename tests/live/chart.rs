@@ -104,7 +104,8 @@ fn its_role_reads_what_the_rules_read_and_no_more() {
     let mut read = RULES.iter().flat_map(|rule| rule.reads);
     assert!(read.all(|kind| may_list(&kind.group, &kind.plural)));
     assert!(may_list("example.com", "widgets") && !may_list("", "secrets"));
-    assert!(grants.iter().all(|grant| grant["verbs"] == json!(["list"]) || grant["verbs"] == json!(["get"])));
+    let mut verbs = grants.iter().flat_map(|grant| grant["verbs"].as_array().unwrap());
+    assert!(verbs.all(|verb| ["get", "list", "watch"].contains(&verb.as_str().unwrap())));
 }
 
 #[test]

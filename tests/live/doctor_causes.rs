@@ -1,92 +1,23 @@
-//! `doctor` on the causes that stand in the objects, and on a fleet.
+//! `doctor` where its permissions or its suggested commands matter, and on a fleet.
 
-use serde_json::{Value, json};
+use testbed::Crds;
 use testbed::fixtures::{Edit, object};
-use testbed::{Cluster, Crds};
 
 use crate::doctor::{assert_finds, findings};
-use crate::{crd, install_crds, run_example, start, store};
-
-fn patch(cluster: &Cluster, object: &str, patch: &Value) {
-    let has_subresource = cluster.sh(&format!("kubectl get {object} --subresource status")).code == 0;
-    let flag = if has_subresource && patch.get("status").is_some() { "--subresource status" } else { "" };
-    cluster
-        .sh_with(&format!("kubectl patch {object} {flag} --type merge --patch-file /dev/stdin"), &patch.to_string())
-        .ok();
-}
+use crate::{run_example, start, store};
 
 #[test]
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn it_shows_the_condition_or_hook_that_holds_a_deletion() {
+fn it_finds_nothing_lost_in_the_example_until_a_key_goes_or_it_is_paused() {
     let cluster = start(Crds::Own);
-    run_example(&cluster, "default");
-    cluster.sh("kubectl delete --wait=false cluster/demo machine/demo-workers-0").ok();
-    let finds = |severity, said| assert_finds(&cluster, "", "terminating-cluster", severity, said);
-    let (machine, now, long_ago) =
-        ("machine demo-workers-0", jiff::Timestamp::now().to_string(), "2020-01-01T00:00:00Z");
-    let conditions = |kind, status, reason, since: &str| {
-        let message = "Pod shop/db: cannot evict\u{1b}[2J";
-        json!({"conditions": [{"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since}]})
-    };
-    let draining = conditions("Deleting", "True", "DrainingNode", long_ago);
-    let draining_as_of_old = conditions("DrainingSucceeded", "False", "Draining", long_ago);
-    for (status, severity) in [
-        (conditions("Deleting", "True", "DrainingNode", &now), "warning"),
-        (conditions("NodeHealthy", "False", "NodeConditionsFailed", long_ago), "warning"),
-        (json!({"v1beta2": draining}), "broken"),
-        (json!({"deprecated": {"v1beta1": draining_as_of_old}}), "broken"),
-        (draining, "broken"),
-        (draining_as_of_old, "broken"),
-    ] {
-        patch(&cluster, machine, &json!({"status": status}));
-        finds(severity, r"Pod shop/db: cannot evict\\u{1b}");
-        patch(&cluster, machine, &json!({"status": {"conditions": null, "v1beta2": null, "deprecated": null}}));
-    }
-
-    let annotate = |hook: &str| cluster.sh(&format!("kubectl annotate {machine} {hook}")).ok();
-    annotate("pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup=");
-    finds("warning", "found no cause");
-    annotate("pre-drain.delete.hook.machine.cluster.x-k8s.io/migrate=storage-operator");
-    finds("broken", r#"pre-drain.delete.hook.machine.cluster.x-k8s.io/migrate\", of \"storage-operator"#);
-
-    cluster.sh("kubectl delete --wait=false awscluster/demo").ok();
-    patch(&cluster, "awscluster demo", &json!({"status": conditions("VpcReady", "False", "DeletingFailed", &now)}));
-    finds("broken", "waits: AWSCluster default/demo reports VpcReady=False (DeletingFailed)");
-}
-
-#[test]
-#[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn it_reports_what_a_live_cluster_has_lost() {
-    let cluster = start(Crds::Own);
-    install_crds(&cluster, &crd("KubeadmConfig", "bootstrap.cluster.x-k8s.io", "v1beta2"));
     run_example(&cluster, "default");
     let finds = |check, severity, said| assert_finds(&cluster, "", check, severity, said);
     for check in ["identity", "missing-secret", "missing-bootstrap-config", "missing-reference", "paused"] {
         assert_eq!(findings(&cluster, "", check), [""; 0]);
     }
-
-    let identity = |name| json!({"spec": {"identityRef": {"kind": "AWSClusterStaticIdentity", "name": name}}});
-    let keys =
-        "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSClusterStaticIdentity, metadata: {name: keys},
-        spec: {secretRef: aws-keys, allowedNamespaces: {list: [other]}}}";
-    cluster.apply(&format!("---\n{keys}")).ok();
-    patch(&cluster, "awscluster demo", &identity("kyes"));
-    finds("identity", "broken", r#"Did you mean \"keys\"?"#);
-    patch(&cluster, "awscluster demo", &identity("keys"));
-    finds("identity", "broken", "does not allow the cluster's namespace");
-    finds("missing-secret", "broken", "its Secret aws-keys is missing");
-    cluster.sh("kubectl create secret generic aws-keys -n kube-system; kubectl delete secret demo-ca").ok();
+    cluster.sh("kubectl delete secret demo-ca").ok();
     assert_eq!(findings(&cluster, "", "missing-secret"), [finds("missing-secret", "broken", "demo-ca")]);
-
-    let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": "lost"});
-    patch(&cluster, "machine demo-workers-0", &json!({"spec": {"bootstrap": {"configRef": config}}}));
-    finds("missing-bootstrap-config", "broken", "KubeadmConfig lost");
-    patch(&cluster, "cluster demo", &json!({"spec": {"paused": true, "infrastructureRef": {"name": "dmeo"}}}));
-    finds(
-        "missing-reference",
-        "warning",
-        r#"spec.infrastructureRef.name: refers to AWSCluster dmeo, which does not exist. Did you mean \"demo"#,
-    );
+    cluster.sh(r#"kubectl patch cluster demo --type merge -p '{"spec":{"paused":true}}'"#).ok();
     cluster.sh(finds("paused", "warning", "is paused")["next"].as_str().unwrap()).ok();
     assert_eq!(findings(&cluster, "", "paused"), [""; 0]);
 }
@@ -160,61 +91,6 @@ fn check_live_names_a_crds_kind_and_a_reference_that_the_cluster_lacks() {
         .ok()
         .says("warning[capi-guard/missing-reference]")
         .says("mean \"demo-workers\"");
-}
-
-#[test]
-#[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn it_blames_neither_a_paused_rollout_nor_an_idle_object() {
-    let cluster = start(Crds::Own);
-    let others = ["ROSAMachinePool", "AWSFargateProfile"];
-    install_crds(&cluster, &others.map(|kind| crd(kind, "infrastructure.cluster.x-k8s.io", "v1beta2")).concat());
-    let held = |object: Value| object.with("metadata: {finalizers: [aws.cluster.x-k8s.io]}");
-    let part = |kind: &str| object("template").with(&format!("{{kind: {kind}, spec: {{clusterName: shop}}}}"));
-    let pool = held(object("deployment").with("spec: {paused: true}"));
-    let idle = object("new-aws-cluster").with("kind: AWSManagedCluster");
-    store(
-        &cluster,
-        "team",
-        &[
-            held(object("eks-cluster")),
-            held(object("eks-plane").with("spec: {identityRef: null}")),
-            idle,
-            pool,
-            part(others[0]),
-            part(others[1]),
-        ],
-    );
-    cluster.sh("kubectl delete -n team --wait=false cluster/shop awsmanagedcontrolplane/shop-control-plane").ok();
-    for _ in ["with the AWSManagedCluster", "without it"] {
-        for listed in ["found no cause", "ROSAMachinePool team/large", "AWSFargateProfile team/large"] {
-            let found = assert_finds(&cluster, "", "terminating-cluster", "warning", listed);
-            assert!(found["next"].as_str().unwrap().contains("awsmanagedcontrolplanes"), "{found}");
-        }
-        cluster.sh("kubectl delete -n team awsmanagedclusters --all").ok();
-    }
-}
-
-#[test]
-#[ignore = "needs the Kubernetes binaries: run scripts/test"]
-fn it_quotes_a_topology_that_has_long_been_unreconciled() {
-    let cluster = start(Crds::Own);
-    store(&cluster, "team", &[object("class-cluster")]);
-    let report = |reason: &str, since: &str| {
-        let condition = json!({"type": "TopologyReconciled", "status": "False", "reason": reason, "message": "no such variable", "lastTransitionTime": since});
-        patch(&cluster, "cluster shop -n team", &json!({"status": {"conditions": [condition]}}));
-    };
-    report("ReconcileFailed", &jiff::Timestamp::now().to_string());
-    assert_eq!(findings(&cluster, "", "topology"), [""; 0]);
-    for (reason, severity) in [("ReconcileFailed", "broken"), ("ClusterUpgrading", "warning")] {
-        report(reason, "2020-01-01T00:00:00Z");
-        assert_finds(
-            &cluster,
-            "",
-            "topology",
-            severity,
-            &format!("({reason}) since 2020-01-01T00:00:00Z: no such variable"),
-        );
-    }
 }
 
 #[test]

@@ -51,7 +51,9 @@ fn a_review_reads_only_by_name_and_no_stale_entry_causes_a_refusal() {
     let users: Vec<_> = (0..6).map(|index| user.with(&format!("metadata: {{name: a{index}}}"))).collect();
     let others = ["template", "deployment", "identity", "cluster"].map(object);
     store(&cluster, "team", &[&users[..], &others].concat());
-    let of_class = ["class", "class-template", "class-cluster", "aws-cluster"].map(|name| placed(&object(name), "lab"));
+    let mut of_class =
+        ["class", "class-template", "class-cluster", "aws-cluster"].map(|name| placed(&object(name), "lab"));
+    of_class[3] = of_class[3].with("spec: {identityRef: null}");
     store(&cluster, "lab", &of_class);
     let (guard, delay) = delayable_guard(&cluster);
 

@@ -13,6 +13,7 @@ mod check_repository;
 mod cli;
 mod deletes;
 mod delivery;
+mod doctor;
 mod effects;
 mod eks;
 mod exemptions;

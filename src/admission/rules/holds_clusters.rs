@@ -23,7 +23,8 @@ Deleting a Namespace or a CRD deletes its objects in no particular order, and ca
 - CAPA's Namespace, while a cluster uses a static identity, directly or through a chain of roles. That Namespace holds the
   Secrets of all static identities, and has the label `cluster.x-k8s.io/provider: infrastructure-aws`.
 
-Terminating objects count too. An override on the Namespace or CRD allows the delete, unless it would delete a protected Cluster.",
+Terminating objects count too. An override on the Namespace or CRD allows the delete, unless it would delete a protected Cluster.
+The refusal does not suggest the override if there are over 100 Clusters.",
     // A failed lookup refuses even with an override, since only the lookup shows whether a Cluster is protected.
     hooks: &[Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Namespace | Role::Crd)))
         .through(|kind| if kind.role == Role::Namespace { &NAMESPACES } else { &CRDS })

@@ -64,8 +64,7 @@ impl Client {
 
 fn request(collection: &str, query: &str) -> axum::http::Result<Request<Vec<u8>>> {
     let seconds = WATCH_TIME.as_secs();
-    Request::get(format!("{collection}?watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&{query}"))
-        .body(Vec::new())
+    Request::get(format!("{collection}?watch=true&timeoutSeconds={seconds}&{query}")).body(Vec::new())
 }
 
 fn no_event() -> ApiError {

@@ -61,7 +61,7 @@ async fn follow(api: &Api, kind: &Kind, state: &Sender<State>) -> Result<(), Api
                 }
             });
         };
-        api.client.watch(&collection, &format!("resourceVersion={from}"), apply).await?;
+        api.client.watch(&collection, &format!("resourceVersion={from}&allowWatchBookmarks=true"), apply).await?;
         // kube-apiserver ends a watch in this way when it cannot convert an object, and would do so again.
         if revision == from && started.elapsed() < WATCH_TIME / 2 {
             return Err(ApiError::because("the watch ended early"));

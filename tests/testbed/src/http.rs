@@ -60,14 +60,14 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Reply {
-        let request = ureq::http::Request::builder()
-            .method(method)
-            .uri(format!("{}{path}", self.base))
-            .header("Authorization", format!("Bearer {}", self.token))
-            .header(
-                "Content-Type",
-                if method == "PATCH" { "application/merge-patch+json" } else { "application/json" },
-            );
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.base)).header(
+            "Content-Type",
+            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" },
+        );
+        let request = match &*self.token {
+            "" => request,
+            token => request.header("Authorization", format!("Bearer {token}")),
+        };
         let reply = self.agent.run(request.body(body).unwrap()).and_then(|mut response| {
             let warnings = response.headers().get_all("warning").iter();
             let warnings = warnings.map(|warning| String::from_utf8_lossy(warning.as_bytes()).into_owned()).collect();

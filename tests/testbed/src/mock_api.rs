@@ -9,6 +9,7 @@ use std::thread;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use crate::fixtures::{Edit, collection_of};
 use crate::http::read_head;
 
 pub struct MockApi {
@@ -35,6 +36,22 @@ impl MockApi {
     pub fn start(answer: impl FnMut(&str) -> MockReply + Send + 'static) -> Self {
         let answer = Mutex::new(answer);
         Self::side_by_side(move |path| Self::crd(path).unwrap_or_else(|| answer.lock().unwrap()(path)))
+    }
+
+    /// A snapshot of a cluster: it lists these objects, by their kind, namespace and name.
+    pub fn holding(objects: Vec<Value>) -> Self {
+        Self::start(move |target| {
+            let (path, query) = target.split_once('?').unwrap_or((target, ""));
+            let name = query.split('&').find_map(|pair| pair.strip_prefix("fieldSelector=metadata.name%3D"));
+            let is_listed = |object: &&Value| {
+                let in_all_namespaces = object.with("metadata: {namespace: null}");
+                [collection_of(object), collection_of(&in_all_namespaces)]
+                    .iter()
+                    .any(|own| own.replace("/apis/v1/", "/api/v1/") == path)
+                    && name.is_none_or(|name| object["metadata"]["name"] == name)
+            };
+            (200, "", json!({"items": objects.iter().filter(is_listed).collect::<Vec<_>>()}))
+        })
     }
 
     /// The answer to a request for a CRD.
