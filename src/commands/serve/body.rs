@@ -3,6 +3,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
@@ -22,6 +23,10 @@ const WAITING_BYTES: usize = 16 << 10;
 const GROWTH: usize = 4;
 /// A longer body gets its own memory map. From the heap, each thread would keep such a block after it is freed.
 const HEAP_BYTES: usize = ORDINARY_BODY_BYTES / GROWTH;
+
+/// With many at once, each would run out of time on a busy machine, and so would the bodies that are accepted.
+const DISCARDED_AT_ONCE: usize = 4;
+const DISCARD_WAIT: Duration = Duration::from_secs(60);
 
 /// Why a request is not judged.
 #[derive(Debug, thiserror::Error)]
@@ -60,12 +65,14 @@ impl Rejection {
     }
 }
 
-/// The memory for bodies, in bytes.
+/// The first three are memory for bodies, in bytes.
 pub struct BodyReader {
     ordinary: Arc<Semaphore>,
     large: Arc<Semaphore>,
     /// For ordinary bodies that wait for lookups, so that a slow API server does not shut out reviews that need none.
     waiting: Arc<Semaphore>,
+    /// The turns at reading a rejected body to its end.
+    discarding: Arc<Semaphore>,
 }
 
 /// A body, and the share of memory that it holds until it is dropped.
@@ -123,7 +130,7 @@ impl Default for BodyReader {
     fn default() -> Self {
         let [ordinary, large, waiting] =
             [BYTES_IN_FLIGHT, LARGE_BYTES_IN_FLIGHT, BYTES_IN_FLIGHT].map(Semaphore::new).map(Arc::new);
-        Self { ordinary, large, waiting }
+        Self { ordinary, large, waiting, discarding: Semaphore::new(DISCARDED_AT_ONCE).into() }
     }
 }
 
@@ -132,7 +139,11 @@ impl BodyReader {
         let received = timeout(BODY_TIME, self.read(&mut body)).await.map_err(|_| Rejection::TooSlow)?;
         if received.is_err() {
             // Closing on a caller that is still sending would reset the connection before it reads why.
-            tokio::spawn(timeout(BODY_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            let turns = self.discarding.clone();
+            tokio::spawn(timeout(DISCARD_WAIT, async move {
+                let _turn = turns.acquire().await;
+                timeout(BODY_TIME, async { while let Some(Ok(_)) = body.frame().await {} }).await
+            }));
         }
         received
     }
