@@ -29,7 +29,8 @@ async fn main() -> Result<()> {
 
     println!("Starting etcd, kube-apiserver and the guard on loopback...");
     let cluster = Cluster::start(&binaries.join("capi-guard"), Crds::Own);
-    let guard = cluster.guard(&testbed::read("examples/policy.yaml"));
+    let policy = testbed::read("examples/policy.yaml");
+    let guard = cluster.guard(&policy);
     cluster.write("cluster.yaml", &testbed::read("examples/cluster.yaml"));
     let show = |title: &str, command: &str, exit: i32| {
         let output = cluster.sh(&format!("exec 2>&1; {command}"));
@@ -75,6 +76,21 @@ async fn main() -> Result<()> {
         0,
     )?;
     show("kubectl warns of the machines that it replaces.", "kubectl apply -f upgrade.yaml", 0)?;
+
+    let freeze = "{from: 2020-01-01T00:00:00Z, to: 2100-01-01T00:00:00Z, why: Peak season.}";
+    let gates = format!("gates: [{{name: prod, freezes: [{freeze}]}}]\noverrides: {{requireReason: true}}\n");
+    drop(guard);
+    let gated = cluster.guard(&(policy.clone() + &gates));
+    let roll =
+        r#"kubectl patch kubeadmcontrolplane demo-control-plane --type merge -p '{"spec":{"version":"v1.33.6"}}'"#;
+    show("With a gate in the policy, a freeze holds back an upgrade...", roll, 1)?;
+    show(
+        "...but not the work of whoever is on call.",
+        r#"kubectl patch machinedeployment demo-workers --type merge -p '{"spec":{"replicas":8}}'"#,
+        0,
+    )?;
+    drop(gated);
+    let _guard = cluster.guard(&policy);
 
     cluster.write("eks.yaml", &testbed::read("examples/eks.yaml"));
     cluster.sh("kubectl apply -f eks.yaml").ok();

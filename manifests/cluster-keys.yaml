@@ -33,18 +33,20 @@ spec:
       + ''/'' + params.metadata.name + '' that is never generated again, so no new
       node could join. It is deleted together with its Cluster. To override, run:
       kubectl annotate --overwrite secrets '' + oldObject.metadata.name + '' -n ''
-      + params.metadata.namespace + '' capi-guard.dev/override=cluster-keys@now #
-      [capi-guard/cluster-keys]'''
+      + params.metadata.namespace + '' capi-guard.dev/override=cluster-keys@now''
+      + (variables.needsReason ? '' capi-guard.dev/override-reason=REASON'' : '''')
+      + '' # [capi-guard/cluster-keys]'''
     reason: Forbidden
   - expression: request.operation != 'UPDATE' || ((size(dyn(oldObject).?data[?'tls.key'].orValue(''))
       == 0 || dyn(object).?data[?'tls.key'].orValue('') == dyn(oldObject).?data[?'tls.key'].orValue(''))
       && (size(dyn(oldObject).?data[?'tls.crt'].orValue('')) == 0 || size(dyn(object).?data[?'tls.crt'].orValue(''))
       > 0)) || oldObject.metadata.?annotations[?'cert-manager.io/certificate-name'].hasValue()
       || object.metadata.?annotations[?'capi-guard.dev/override'].orValue('').split(',').map(entry,
-      entry.trim()).filter(entry, entry.startsWith('cluster-keys@')).exists(entry,
-      !(entry in variables.storedOverrides)) || (!variables.isKubeadm && request.userInfo.username.startsWith('system:serviceaccount:')
-      && dyn(object).metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-      && !object.metadata.?labels[?'kustomize.toolkit.fluxcd.io/name'].hasValue()
+      entry.trim()).filter(entry, entry.startsWith('cluster-keys@') && (!variables.needsReason
+      || object.metadata.?annotations[?'capi-guard.dev/override-reason'].orValue('').trim()
+      != '')).exists(entry, !(entry in variables.storedOverrides)) || (!variables.isKubeadm
+      && request.userInfo.username.startsWith('system:serviceaccount:') && dyn(object).metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false)) && !object.metadata.?labels[?'kustomize.toolkit.fluxcd.io/name'].hasValue()
       && !['argocd.argoproj.io/tracking-id', 'meta.helm.sh/release-name'].exists(key,
       object.metadata.?annotations[?key].hasValue())) || !variables.isKey || !variables.isRunning
       || variables.isExempt || variables.isGoing
@@ -53,11 +55,14 @@ spec:
       params.metadata.namespace + ''/'' + params.metadata.name + '' trust only that
       key. Remove these fields from the manifest, or set them to the stored values.
       To override, set the annotation capi-guard.dev/override to cluster-keys@TIME
-      in the same request, with a new TIME. [capi-guard/cluster-keys]'''
+      in the same request, with a new TIME.'' + (variables.needsReason ? '' Also set
+      capi-guard.dev/override-reason.'' : '''') + '' [capi-guard/cluster-keys]'''
     reason: Forbidden
   variables:
   - expression: '[]'
     name: controllers
+  - expression: "false"
+    name: needsReason
   - expression: params.?spec.?controlPlaneRef.?kind.orValue('') == 'KubeadmControlPlane'
       && (params.?spec.?controlPlaneRef.?apiGroup.orValue('') == 'controlplane.cluster.x-k8s.io'
       || params.?spec.?controlPlaneRef.?apiVersion.orValue('').startsWith('controlplane.cluster.x-k8s.io/'))
@@ -76,7 +81,9 @@ spec:
       && (params.?spec.?paused.orValue(false) || params.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue()))
     name: isGoing
   - expression: oldObject.metadata.?annotations[?'capi-guard.dev/override'].orValue('').split(',').map(entry,
-      entry.trim()).filter(entry, entry.startsWith('cluster-keys@'))
+      entry.trim()).filter(entry, entry.startsWith('cluster-keys@') && (!variables.needsReason
+      || oldObject.metadata.?annotations[?'capi-guard.dev/override-reason'].orValue('').trim()
+      != ''))
     name: storedOverrides
 ---
 # Source: capi-guard/templates/cluster-keys.yaml

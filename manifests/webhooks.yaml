@@ -176,7 +176,7 @@ webhooks:
           request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
       - name: spec-or-mark-changed
         expression: >-
-          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || object.metadata.?annotations[?'capi-guard.dev/override-reason'] != oldObject.metadata.?annotations[?'capi-guard.dev/override-reason'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
       - name: keeps-replicas
         expression: >-
           !(request.operation == 'UPDATE' && oldObject.?spec.?replicas.hasValue() && !object.?spec.?replicas.hasValue() && !(request.kind.kind != 'KubeadmControlPlane' && object.metadata.?annotations[?'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size'].hasValue() && object.metadata.?annotations[?'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size'].hasValue()) && !(request.kind.kind == 'MachinePool' && object.metadata.?annotations[?'cluster.x-k8s.io/replicas-managed-by'].orValue('false') != 'false'))
@@ -238,7 +238,7 @@ webhooks:
           !has(oldObject.metadata.deletionTimestamp)
       - name: spec-or-mark-changed
         expression: >-
-          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
+          request.operation != 'UPDATE' || object.?spec != oldObject.?spec || object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || object.metadata.?annotations[?'capi-guard.dev/override-reason'] != oldObject.metadata.?annotations[?'capi-guard.dev/override-reason'] || (oldObject.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue() && !object.metadata.?annotations[?'cluster.x-k8s.io/paused'].hasValue())
     rules:
       - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["clusterclasses"],"scope":"Namespaced"}
   - name: account-finalizers.capi-guard.dev
@@ -589,7 +589,7 @@ webhooks:
           !request.userInfo.username.matches('^system:serviceaccount:([^:]*-system|k0smotron):(capi-manager|capi-kubeadm-control-plane-manager|capi-kubeadm-bootstrap-manager|capa-controller-manager|rke2-control-plane-manager|k0smotron-controller-manager)$')
       - name: override-changed
         expression: >-
-          object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override']
+          object.metadata.?annotations[?'capi-guard.dev/override'] != oldObject.metadata.?annotations[?'capi-guard.dev/override'] || object.metadata.?annotations[?'capi-guard.dev/override-reason'] != oldObject.metadata.?annotations[?'capi-guard.dev/override-reason']
       - name: not-a-worker
         expression: >-
           request.kind.kind != 'Machine' || oldObject.metadata.?labels[?'cluster.x-k8s.io/control-plane'].hasValue()
@@ -608,3 +608,6 @@ webhooks:
       - {"apiGroups":[""],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["namespaces"],"scope":"Cluster"}
       - {"apiGroups":["apiextensions.k8s.io"],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["customresourcedefinitions"],"scope":"Cluster"}
       - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["machines"],"scope":"Namespaced"}
+      - {"apiGroups":["cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["machinesets"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["rosamachinepools"],"scope":"Namespaced"}
+      - {"apiGroups":["infrastructure.cluster.x-k8s.io"],"apiVersions":["v1beta1","v1beta2"],"operations":["UPDATE"],"resources":["awsfargateprofiles"],"scope":"Namespaced"}

@@ -11,10 +11,11 @@ use serde::de::{Deserializer, Error};
 
 use super::rules;
 use crate::model::object::Object;
+use crate::model::overrides::Overrides;
 use crate::model::policy::config_map;
 use crate::model::policy::{
-    Checked, Level, Lock, Mode, Namespaces, Policy, Protect, RequiredAnnotation, RequiredLabel, Scope,
-    blank_as_default, default_annotations,
+    Checked, Gate, Level, Lock, Mode, Namespaces, Policy, Protect, RequiredAnnotation, RequiredLabel, Scope,
+    blank_as_default, default_annotations, read_gates,
 };
 use crate::util::files;
 use crate::util::text::{self, quoted};
@@ -79,6 +80,10 @@ struct Written {
     immutable: Vec<Lock>,
     #[serde(deserialize_with = "blank_as_default")]
     protect: Protect,
+    #[serde(deserialize_with = "read_gates")]
+    gates: Vec<Gate>,
+    #[serde(deserialize_with = "blank_as_default")]
+    overrides: Overrides,
     #[serde(deserialize_with = "blank_as_default")]
     controllers: Vec<String>,
 }
@@ -105,6 +110,8 @@ impl<'de> Deserialize<'de> for Policy {
             labels: written.labels.into_iter().map(|label| label.0).collect(),
             locks: written.immutable.into(),
             protect: written.protect,
+            gates: written.gates.into(),
+            overrides: written.overrides,
             controllers: written.controllers,
             own_namespace: None,
             own_node: None,

@@ -58,12 +58,18 @@ fn of_values(file: &Path) -> Result<Policy> {
 /// Helm turns `yes` into `true` and `1.10` into `1.1` before the guard sees them, so they would match nothing.
 fn first_unquoted(field: FieldPath, value: &Json) -> Option<(FieldPath, &Json)> {
     let may_be_boolean = match field.steps() {
-        [.., parent, _] if *parent == Step::key("rules") => true,
+        [.., parent, _] if [Step::key("rules"), Step::key("overrides")].contains(parent) => true,
         [.., parent, key] => *parent == Step::key("default") && *key != Step::key("value"),
         _ => false,
     };
     match value {
         Json::Bool(_) if may_be_boolean => None,
+        Json::Number(_)
+            if matches!(field.steps(), [_, list, _, _] if *list == Step::key("gates"))
+                && field.last_key().starts_with("max") =>
+        {
+            None
+        }
         Json::Bool(_) | Json::Number(_) => Some((field, value)),
         Json::List(items) => {
             items.iter().enumerate().find_map(|(index, item)| first_unquoted(field.index(index), item))

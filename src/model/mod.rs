@@ -9,6 +9,7 @@ pub mod refusal;
 
 pub mod kinds;
 
+pub mod action;
 pub mod change;
 pub mod facts;
 pub mod overrides;

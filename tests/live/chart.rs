@@ -55,6 +55,8 @@ fn its_hooks_are_those_of_webhook_config() {
         (yaml(&blocks("docs/policy.md", "", "yaml").concat()), false),
         (yaml("rules: {holds-clusters: off, delete-order: 'off', in-use: warn}"), false),
         (json!({"controllers": ["o'brien <\"&\\> zoë: #x"]}), false),
+        (yaml(&blocks("docs/gates.md", "", "yaml").concat()), false),
+        (yaml("{gates: [{name: a, windows: []}], rules: {change-gate: off, holds-clusters: off}}"), false),
         (all_off, false),
     ] {
         let of_kind = rendered(&json!({"policy": policy, "validatingOnly": validating_only}));
@@ -142,7 +144,12 @@ fn its_cluster_keys_are_those_of_webhook_config_where_they_can_work() {
     for (policy, served, version, count) in [
         (json!({}), &[HAS_V1BETA1, HAS_V1BETA2][..], "v1beta2", 3),
         (json!({"mode": "warn", "controllers": ["o'brien <\"&\\> zoë: #x"]}), &[HAS_V1BETA1], "v1beta1", 3),
-        (json!({"rules": {"cluster-keys": "warn"}}), &[HAS_V1BETA2], "v1beta2", 3),
+        (
+            json!({"rules": {"cluster-keys": "warn"}, "overrides": {"requireReason": true}}),
+            &[HAS_V1BETA2],
+            "v1beta2",
+            3,
+        ),
         (json!({"rules": {"cluster-keys": false}}), &[HAS_V1BETA2], "v1beta2", 0),
         (yaml("scopes: [{namespaces: [a], rules: {in-use: warn}}]"), &[HAS_V1BETA2], "v1beta2", 3),
         (yaml("{mode: warn, scopes: [{namespaces: [a], rules: {cluster-keys: off}}]}"), &[HAS_V1BETA2], "v1beta2", 3),

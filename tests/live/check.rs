@@ -44,7 +44,7 @@ fn it_agrees_with_a_real_apply_on_every_fixture() {
         store(&cluster, &namespace, &fixture.others().into_iter().chain(fixture.old()).collect::<Vec<_>>());
         cluster.write("m.json", &placed(&fixture.requested(), &namespace).to_string());
         let checked = cluster.sh("capi-guard check --live -o json --policy policy.yaml -f m.json");
-        let applied = cluster.sh("kubectl apply --validate=false -f m.json");
+        let applied = cluster.sh("kubectl apply --validate=false --openapi-patch=false -f m.json");
         let context = format!("{}: {}", fixture.case, applied.text());
         assert_eq!((checked.code, of_check(&checked.stdout)), (applied.code, of_kubectl(&applied.stderr)), "{context}");
     }

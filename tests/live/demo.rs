@@ -20,6 +20,7 @@ fn it_prints_what_the_readme_shows_and_leaves_nothing() {
     let output = Output::of(&mut demo, "").ok().says("[capi-guard/required-annotation]");
     let output = output
         .says("demo-eks-control-plane: spec.network.vpc.id: is blank")
+        .says("The gate prod is frozen, and next opens on Fri 2100-01-01 at 00:00 UTC. Peak season.")
         .says("\nspec.instanceType: cannot be")
         .stdout;
     for block in blocks("README.md", "", "console") {

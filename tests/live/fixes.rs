@@ -25,7 +25,10 @@ fn after_each_fixtures_refusal() {
         let namespace = format!("n{index}");
         store(&cluster, &namespace, &fixture.others().into_iter().chain(fixture.old()).collect::<Vec<_>>());
         let apply = |object: &Value| {
-            cluster.sh_with("kubectl apply --validate=false -f -", &placed(object, &namespace).to_string())
+            cluster.sh_with(
+                "kubectl apply --validate=false --openapi-patch=false -f -",
+                &placed(object, &namespace).to_string(),
+            )
         };
         let first = apply(&fixture.requested());
         match (offered_override(&first), fixture.old()) {

@@ -248,3 +248,43 @@ fn without_keep_marks_flux_is_told_the_mark_and_finishes_by_retrying() {
     eventually("a retry passes", || replay.remove().code == 0);
     assert_torn_down_in_order(&watcher, &controllers);
 }
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn a_rotation_that_a_gate_refuses_keeps_its_old_template_and_can_be_repeated() {
+    for tool in [None, Some(Tool::ArgoCd), Some(Tool::Flux)] {
+        let cluster = start(Crds::Own);
+        let frozen = cluster.guard(crate::gates::FROZEN);
+        let mut replay = tool.map(|tool| Replay::new(&cluster, tool, true));
+        let mut deliver = |values: &str| match &mut replay {
+            Some(replay) => replay.commit(values),
+            None => cluster.sh(&format!("helm upgrade --install demo examples/chart --set {values}")),
+        };
+        deliver("protected=false").quiet();
+        StandIn::new(&cluster, "default").provision();
+        // Until Cluster API has adopted a template, Argo CD prunes it before it applies the rotation.
+        let (old, new) = ("demo-workers-m5.large", "demo-workers-m5.xlarge");
+        let disown = format!(
+            r#"kubectl patch awsmachinetemplate {old} --type merge -p '{{"metadata":{{"ownerReferences":null}}}}'"#
+        );
+        cluster.sh(&disown).ok();
+        let used = || {
+            cluster.get("machinedeployment demo-workers")["spec"]["template"]["spec"]["infrastructureRef"]["name"]
+                .take()
+        };
+
+        deliver("workers.instanceType=m5.xlarge").refused("change-gate", "pool demo-workers");
+        assert_eq!(used(), old);
+        cluster.get(&format!("awsmachinetemplate {old}"));
+        if tool.is_none() {
+            cluster.sh("helm status demo").ok().says("STATUS: failed");
+            cluster.get(&format!("awsmachinetemplate {new}"));
+        }
+
+        drop(frozen);
+        let _open = cluster.guard("gates: [{name: prod, maxClusters: 1}]");
+        deliver("workers.instanceType=m5.xlarge").ok();
+        assert_eq!(used(), new);
+        wait_until_left(&cluster, "awsmachinetemplates", &["demo-control-plane-t3.large", new]);
+    }
+}

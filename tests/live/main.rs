@@ -11,6 +11,7 @@ mod doctor;
 mod doctor_causes;
 mod eks;
 mod fixes;
+mod gates;
 mod gitops;
 mod index;
 mod install;

@@ -21,23 +21,22 @@ fn flaws_that_only_follow_from_a_locked_field_are_dropped() {
 }
 
 #[test]
-fn the_label_that_unprotects_a_cluster_is_one_that_the_policy_allows() {
+fn a_cluster_that_the_selector_protects_is_retired_by_its_own_name() {
+    const RETIRE: &str = "capi-guard.dev/retire";
     let cluster = object("cluster").labelled("env", "prod");
-    let under = |more: &str| format!("{{protect: {{selector: {{matchLabels: {{env: prod}}}}}}, {more}}}");
-    for (more, fix) in [
-        ("labels: [{key: env, oneOf: [prod, dev]}]", " 'env=dev'"),
-        ("labels: [{key: env}]", " 'env=VALUE'"),
-        ("labels: [{key: env, kinds: [AWSCluster]}]", "-n team env-"),
-        ("labels: [{key: env, oneOf: [prod]}]", "narrow that selector"),
-        ("immutable: [{kind: Cluster, path: metadata.labels.env}]", "narrow that selector"),
-    ] {
-        delete(&cluster).under(&under(more)).send().refused("protected", "").says(fix);
-    }
-    let (manual, moved) =
-        (testbed::manual::blocks("docs/policy.md", "", "yaml").concat(), cluster.labelled("env", "dev"));
-    delete(&cluster).under(&manual).send().refused("protected", "").says("env=dev");
-    update(&cluster, &moved).under(&manual).send().warned("change-notice", "metadata.labels.env");
-    delete(&moved).under(&manual).send().admitted();
+    let manual = testbed::manual::blocks("docs/policy.md", "", "yaml").concat();
+    let refusal = delete(&cluster).under(&manual).send();
+    refusal.refused("protected", "").says(" 'capi-guard.dev/retire=shop'").hides("env=dev");
+
+    let retired = cluster.annotated(RETIRE, "shop");
+    update(&cluster, &retired)
+        .under(&manual)
+        .send()
+        .warned("change-notice", r#"metadata.annotations["capi-guard.dev/retire"]"#);
+    delete(&retired).under(&manual).send().admitted();
+    // A copy of the manifest under another name stays protected.
+    delete(&cluster.annotated(RETIRE, "other")).under(&manual).send().refused("protected", "");
+    delete(&retired.labelled("capi-guard.dev/protected", "true")).under(&manual).send().refused("protected", "");
 }
 
 #[test]

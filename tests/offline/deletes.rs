@@ -27,14 +27,11 @@ fn a_mark_or_the_selector_protects_a_cluster() {
 #[test]
 fn protection_by_selector_names_its_keys_and_a_fix() {
     let cluster = object("cluster").labelled("env", "prod");
-    for (selector, keys, fix) in [
-        (
-            "{matchLabels: {env: prod}, matchExpressions: [{key: a, operator: DoesNotExist}]}",
-            "(on a, env)",
-            "-n team env-",
-        ),
-        ("{matchExpressions: [{key: env, operator: NotIn, values: [dev]}]}", "(on env)", " 'env=dev'"),
-        ("{}", "matches every Cluster", "narrow that selector"),
+    let fix = " 'capi-guard.dev/retire=shop'";
+    for (selector, keys) in [
+        ("{matchLabels: {env: prod}, matchExpressions: [{key: a, operator: DoesNotExist}]}", "(on a, env)"),
+        ("{matchExpressions: [{key: env, operator: NotIn, values: [dev]}]}", "(on env)"),
+        ("{}", "matches every Cluster"),
     ] {
         let policy = format!("protect: {{selector: {selector}}}");
         delete(&cluster).under(&policy).send().refused("protected", "").says(keys).says(fix);

@@ -53,6 +53,10 @@ fn the_policys_schema_is_the_charts_and_has_every_key() {
         ("labels: [{NAME: 1}]", "/definitions/entry"),
         ("immutable: [{NAME: 1}]", "/properties/immutable/items"),
         ("protect: {NAME: 1}", "/properties/protect"),
+        ("gates: [{NAME: 1}]", "/properties/gates/items"),
+        ("gates: [{windows: [{NAME: 1}]}]", "/properties/gates/items/properties/windows/items"),
+        ("gates: [{freezes: [{NAME: 1}]}]", "/properties/gates/items/properties/freezes/items"),
+        ("overrides: {NAME: 1}", "/properties/overrides"),
     ] {
         let mut keys = valid_names(policy);
         keys.sort();

@@ -18,6 +18,7 @@ mod effects;
 mod eks;
 mod exemptions;
 mod fixtures;
+mod gates;
 mod generated;
 mod holds;
 mod k8s_tools;

@@ -112,6 +112,8 @@ fn the_fixtures_hold_an_update_of_every_kind_whose_updates_are_hooked() {
     // `changes` and `own_objects` test dropped counts and the hooks that fail open, except for a MachinePool's lock.
     let closed = hooks.as_array().unwrap().iter().filter(|hook| hook["failsOpen"] == false);
     let closed = closed.filter(|hook| hook["name"] != "dropped-replicas.capi-guard.dev");
+    // `gates` tests the hook that only a policy with gates registers.
+    let closed = closed.filter(|hook| !hook["name"].as_str().unwrap().starts_with("gate"));
     let rules = closed.flat_map(|hook| hook["rules"].as_array().unwrap());
     let updates = rules.filter(|rule| rule["operations"].as_array().unwrap().contains(&json!("UPDATE")));
     let hooked: HashSet<_> =

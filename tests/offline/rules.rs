@@ -63,7 +63,9 @@ fn only(id: &str) -> String {
     let needed = if id == "topology-lock" { &["immutable-field", "provisioned-subnet"][..] } else { &[] };
     let off = RULES.iter().filter(|rule| rule.id != id && !needed.contains(&rule.id));
     let rules: Value = off.map(|rule| (rule.id, "off")).collect();
-    format!("{{rules: {rules}, labels: [{{key: env, default: {{fromNamespace: true}}}}]}}")
+    format!(
+        "{{rules: {rules}, gates: [{{name: a, windows: []}}], labels: [{{key: env, default: {{fromNamespace: true}}}}]}}"
+    )
 }
 
 #[test]

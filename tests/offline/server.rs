@@ -113,7 +113,11 @@ fn refusals_repairs_and_overrides_are_recorded_without_values() {
         ),
     ] {
         let request = review(&old, &new).with(r#"request: {userInfo: {username: "eve\"\n{"}}"#);
-        assert_eq!(client.call("POST", hook, &request).json()["response"]["auditAnnotations"], json!({outcome: rule}));
+        let recorded = match outcome {
+            "overridden" => json!({outcome: rule, "override-set": rule, "override-expiry": expiry.to_string()}),
+            _ => json!({outcome: rule}),
+        };
+        assert_eq!(client.call("POST", hook, &request).json()["response"]["auditAnnotations"], recorded);
         let log = guard.log_with(&format!(r#""message":"{outcome}""#));
         let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let line = lines.iter().find(|line| line["message"] == outcome).unwrap();

@@ -30,6 +30,7 @@
 {{- $action := get $names (toString $own) }}
 {{- $_ := set $policy.spec.paramKind "apiVersion" $version }}
 {{- $_ = set (first $policy.spec.variables) "expression" (toRawJson (dig "controllers" list $.Values.policy)) }}
+{{- $_ = set (index $policy.spec.variables 1) "expression" (toString (dig "overrides" "requireReason" false $.Values.policy)) }}
 {{- range rest $objects }}
   {{- $_ = set .spec "policyName" $name }}
   {{- $_ = set .spec "validationActions" (list (title $action)) }}

@@ -2,6 +2,7 @@
 {{- $policy := .Values.policy }}
 {{- $kinds := ternary (list "Validating") (list "Validating" "Mutating") .Values.validatingOnly }}
 {{- $isGuardedCrd := printf "oldObject.metadata.name.endsWith('.cluster.x-k8s.io') || oldObject.metadata.name in %s" (toRawJson (dig "protect" "crds" list $policy)) }}
+{{- $hasGates := and $policy.gates (not (has (dig "rules" "change-gate" "deny" $policy) (list "off" false))) }}
 {{- $caBundle := "" }}
 {{- if .Values.tls.secretName }}
   {{- $caBundle = include "capi-guard.caBundle" . }}
@@ -12,7 +13,7 @@
 {{- range $hook := $.Files.Get "hooks.json" | fromJsonArray }}
   {{- $needed := false }}
   {{- range $hook.ruleIds }}
-    {{- $needed = or $needed (not (has (dig "rules" . "deny" $policy) (list "off" false))) }}
+    {{- $needed = or $needed (and (not (has (dig "rules" . "deny" $policy) (list "off" false))) (or $hasGates (ne . "change-gate"))) }}
   {{- end }}
   {{- if and $needed (or $hook.mutates (not $mutating)) }}
     {{- $hooks = append $hooks $hook }}
@@ -66,7 +67,7 @@ webhooks:{{ if not $hooks }} []{{ end }}
     sideEffects: {{ ternary "None" "NoneOnDryRun" $mutating }}
     timeoutSeconds: {{ $.Values.timeoutSeconds | default 10 }}
     matchConditions:
-      {{- range concat $conditions (ternary $hook.mutatingConditions $hook.conditions $mutating) }}
+      {{- range concat $conditions (ternary $hook.mutatingConditions $hook.conditions $mutating) (ternary list $hook.conditionsWithGates (empty $hasGates)) }}
       - name: {{ .name }}
         expression: >-
           {{ .expression }}

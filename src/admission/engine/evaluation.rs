@@ -11,8 +11,8 @@ use crate::model::facts::{Facts, LookupError, LookupResult};
 use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::Role;
 use crate::model::object::{Object, Sides};
+use crate::model::plan::{self, Interest};
 use crate::model::policy::{Level, Mode, Policy};
-use crate::model::{overrides, plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
@@ -65,6 +65,20 @@ pub fn examine(change: Change<'_>, policy: &Policy, facts: &Facts, only: &[&Rule
     if policy.mode == Mode::Warn { verdict.unenforced() } else { verdict }
 }
 
+/// What becomes of a rule's findings that were made for more than this one change.
+pub fn weigh(context: RuleContext<'_>, rule: &'static Rule, findings: &[Finding]) -> Verdict {
+    let policy = &context.policy.for_object(context.change.object());
+    let exemption = Exemption::of(&context.change, policy, context.facts).unwrap_or_default();
+    let mut evaluation = Evaluation::new(RuleContext { policy, ..context }, exemption);
+    if evaluation.rules.iter().any(|applying| applying.id == rule.id) {
+        evaluation.record(rule, |report| {
+            findings.iter().cloned().for_each(report);
+            Ok(())
+        });
+    }
+    if policy.mode == Mode::Warn { evaluation.verdict.unenforced() } else { evaluation.verdict }
+}
+
 /// Turns a refusal or a repair into "could not check". The request may be part of a move, which must pass unchanged.
 fn replace_with_unchecked(verdict: &mut Verdict, cause: &str) {
     let acts = |group: &&Group| matches!(group.outcome, Outcome::Refused | Outcome::Repaired);
@@ -95,18 +109,18 @@ impl<'a> Evaluation<'a> {
         let external = change.stored().unwrap_or(change.object()).is_externally_managed();
         let applies = |rule: &&Rule| {
             rule.hook(operation, kind).is_some()
-                && policy.level_at_deny(rule.id) != Level::Off
+                && rule.is_in_use(policy)
                 && exemption.is_none_or(|exemption| rule.binds(exemption, operation, kind))
                 && (!terminating || rule.binds_terminating)
                 && (!external || rule.binds_externally_managed)
         };
         // An object that does not exist yet has no override.
-        let in_force = change.stored().map(|_| overrides::in_force(change.object(), change.time, rules::exists));
+        let in_force = change.stored().map(|_| policy.overrides.in_force(change.object(), change.time, rules::exists));
         Self {
             context,
             rules: rules::ALL.iter().copied().filter(applies).collect(),
             overridden: in_force.into_iter().flatten().map(|(rule, _)| rule).collect(),
-            verdict: Verdict { exemption, ..Verdict::default() },
+            verdict: Verdict { exemption, overrides: policy.overrides, ..Verdict::default() },
         }
     }
 
@@ -172,8 +186,9 @@ impl<'a> Evaluation<'a> {
         let checks: Vec<_> =
             self.rules.iter().filter_map(|rule| Some((*rule, rule.effects?))).filter(|_| is_admitted).collect();
         let is_wanted = |effect: &_| checks.iter().any(|(_, check)| (check.is_wanted)(effect));
-        let planned =
-            (!checks.is_empty()).then(|| plan::effects_of_update(objects, &change, policy, facts, &is_wanted));
+        let interest = Interest { wants: &is_wanted, wants_subject: &|_| true, is_thorough: false };
+        let plan = || plan::effects_of_request(&[objects.map(Some)], change.time, policy, facts, interest);
+        let planned = (!checks.is_empty()).then(plan);
         // Lost protection needs no lookup, and the log records it whatever the rules' levels are.
         let unprotection = || plan::unprotection(policy, objects).filter(|_| new.role() == Role::Cluster);
         let effects = planned.and_then(Result::ok).filter(|effects| !effects.is_empty());

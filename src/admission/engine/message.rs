@@ -126,7 +126,7 @@ impl Verdict {
         let Some(outcome) = self.blocking() else { return Vec::new() };
         let mut lines = lines(self.with(outcome), |_| true);
         if let Some(last) = lines.last_mut() {
-            last.overrides = override_advice::advice(change, &self.with(outcome).collect::<Vec<_>>());
+            last.overrides = override_advice::advice(change, self.overrides, &self.with(outcome).collect::<Vec<_>>());
         }
         lines
     }

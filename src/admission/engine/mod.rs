@@ -6,6 +6,6 @@ mod override_advice;
 mod verdict;
 mod worse;
 
-pub use evaluation::{Stage, examine, judge};
+pub use evaluation::{Stage, examine, judge, weigh};
 pub use message::{Line, refusal_message};
 pub use verdict::{Outcome, SHOWN, Verdict};

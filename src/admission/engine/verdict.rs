@@ -4,6 +4,7 @@ use crate::admission::exemption::Exemption;
 use crate::model::change::{Change, Operation};
 use crate::model::finding::{Finding, Severity};
 use crate::model::object::Object;
+use crate::model::overrides::Overrides;
 use crate::model::plan::Effect;
 use crate::model::refusal::Refusal;
 
@@ -54,6 +55,8 @@ pub struct Verdict {
     /// The object to store, where it is not the requested one.
     pub repaired: Option<Object>,
     pub exemption: Option<Exemption>,
+    /// What the policy asks of an override, for the advice.
+    pub overrides: Overrides,
     /// What the request does if it is admitted: the loss of protection, and whatever else a rule asks about.
     pub effects: Vec<Effect>,
 }

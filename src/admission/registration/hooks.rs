@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::admission::exemption::{Exemption, KUBERNETES_USERS, controllers};
-use crate::admission::rules::webhook::{Condition, OVERRIDES};
-use crate::admission::rules::{self, Rule, Webhook};
+use crate::admission::rules::webhook::{Condition, GATED, OVERRIDES};
+use crate::admission::rules::{self, Rule, Webhook, change_gate};
 use crate::model::change::Operation;
 use crate::model::object::Kind;
 use crate::model::policy::Policy;
@@ -25,6 +25,7 @@ pub struct WebhookEntry {
     exempt_users: Vec<&'static str>,
     exempts_controllers: bool,
     conditions: Vec<MatchCondition>,
+    conditions_with_gates: Vec<MatchCondition>,
     mutating_conditions: Vec<MatchCondition>,
     #[serde(skip)]
     webhook: &'static Webhook,
@@ -55,7 +56,11 @@ pub fn hooks() -> Vec<WebhookEntry> {
         }
     }
     // A delete is overridden by an earlier update, which must reach the log.
-    let is_updated = |kind| routes.iter().any(|route| route.operation == Operation::Update && route.kind == kind);
+    let is_updated = |kind| {
+        routes
+            .iter()
+            .any(|route| route.operation == Operation::Update && route.kind == kind && route.webhook.name != GATED.name)
+    };
     let unseen = routes.iter().filter(|route| route.operation == Operation::Delete && !is_updated(route.kind));
     let for_the_log: Vec<_> =
         unseen.map(|route| Route { operation: Operation::Update, webhook: &OVERRIDES, ..*route }).collect();
@@ -84,6 +89,7 @@ fn entry(webhook: &'static Webhook, routes: &[&Route]) -> WebhookEntry {
         exempt_users: KUBERNETES_USERS.iter().filter(|(_, why)| exempts(*why)).map(|(user, _)| *user).collect(),
         exempts_controllers: exempts(Exemption::Controller),
         conditions: conditions(webhook.conditions),
+        conditions_with_gates: webhook.conditions_with_gates.iter().map(|one| condition(one.0, one.1())).collect(),
         mutating_conditions: webhook.mutating_conditions.map(conditions).unwrap_or_default(),
         webhook,
     }
@@ -124,6 +130,9 @@ impl WebhookEntry {
             conditions.push(condition("guarded", scope(policy, own_namespace)));
         }
         conditions.extend_from_slice(if mutating { &self.mutating_conditions } else { &self.conditions });
+        if change_gate::RULE.is_in_use(policy) {
+            conditions.extend_from_slice(&self.conditions_with_gates);
+        }
         conditions
     }
 }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 pub use hooks::{WebhookEntry, hooks};
 
+use super::rules;
 use crate::model::object::marks;
-use crate::model::policy::{Level, Mode, Policy};
+use crate::model::policy::{Mode, Policy};
 
 pub const NAME: &str = "capi-guard";
 pub const TIMEOUT_SECONDS: u64 = 10;
@@ -31,7 +32,7 @@ impl Registration {
     /// The ValidatingWebhookConfiguration, then the MutatingWebhookConfiguration unless it is left out.
     pub fn configurations(&self, policy: &Policy) -> Vec<Value> {
         let mut hooks = hooks();
-        hooks.retain(|hook| hook.rule_ids.iter().any(|id| policy.level(id) != Level::Off));
+        hooks.retain(|hook| hook.rule_ids.iter().filter_map(|id| rules::find(id)).any(|rule| rule.is_in_use(policy)));
         hooks.retain(|hook| !hook.in_own_namespace || matches!(self.target, Address::Service { .. }));
         let configuration = |kind: &str, mutating: bool| {
             let hooks = hooks.iter().filter(|hook| hook.mutates || !mutating);

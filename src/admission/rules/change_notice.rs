@@ -42,6 +42,7 @@ protection, and the plan shows the rest. `docs/plan.md` explains what is predict
         kinds::MACHINE_SET.kind,
     ],
     effects: Some(EffectsCheck { is_wanted, judge }),
+    only_warns: true,
     ..Rule::BASE
 };
 
@@ -49,7 +50,7 @@ fn is_wanted(effect: &Effect) -> bool {
     match effect.action {
         Action::Destroy | Action::Unprotect | Action::Replace | Action::Unknown | Action::Defer => true,
         Action::Scale => effect.to == Json::from(0),
-        Action::Upgrade | Action::Update | Action::Create | Action::Ignore => false,
+        Action::Override | Action::Upgrade | Action::Update | Action::Create | Action::Ignore => false,
     }
 }
 
@@ -71,7 +72,7 @@ fn judge(context: &RuleContext<'_>, effects: &[Effect], report: Report<'_>) {
     }
 }
 
-/// The warning for the effects of one object's update, of which there must be some.
+/// The warning for the effects of one object's edit, of which there must be some.
 pub fn finding(edited: &Object, effects: &[&Effect]) -> Finding {
     let own_causes = effects.iter().flat_map(|effect| &effect.causes).filter(|cause| cause.object.kind == edited.kind);
     let mut fields = Vec::new();
@@ -125,7 +126,10 @@ fn clause(action: Action, is_held: bool, effects: &[&Effect]) -> String {
         }
         Action::Scale => format!("scales {targets} of a protected cluster to zero, which removes {machines}"),
         Action::Unknown => format!("has an unknown effect on {targets}"),
-        _ if known > 0 => format!("destroys {targets}, with {machines}"),
-        _ => format!("destroys {targets}"),
+        Action::Upgrade => format!("upgrades {targets}"),
+        Action::Create => format!("creates {targets}"),
+        Action::Update | Action::Ignore | Action::Override => format!("edits {targets}"),
+        Action::Destroy if known > 0 => format!("destroys {targets}, with {machines}"),
+        Action::Destroy => format!("destroys {targets}"),
     }
 }

@@ -8,7 +8,9 @@ use crate::admission::exemption::{KUBERNETES_USERS, controllers};
 use crate::model::change::Operation;
 use crate::model::kinds;
 use crate::model::object::Kind;
-use crate::model::object::marks::{self, CERTIFICATE_NAME, CLUSTER_NAME, DELETE_FOR_MOVE, OVERRIDE, PAUSED};
+use crate::model::object::marks::{
+    self, CERTIFICATE_NAME, CLUSTER_NAME, DELETE_FOR_MOVE, OVERRIDE, OVERRIDE_REASON, PAUSED,
+};
 use crate::model::policy::{Level, Policy};
 
 const ID: &str = "cluster-keys";
@@ -160,12 +162,13 @@ fn is_rotation_by_its_provider() -> String {
 fn overrides_of(side: &str) -> String {
     format!(
         "{side}.metadata.?annotations[?'{OVERRIDE}'].orValue('').split(',').map(entry, entry.trim())\
-         .filter(entry, entry.startsWith('{ID}@'))"
+         .filter(entry, entry.startsWith('{ID}@') \
+         && (!variables.needsReason || {side}.metadata.?annotations[?'{OVERRIDE_REASON}'].orValue('').trim() != ''))"
     )
 }
 
-/// The CEL variables. Only the first depends on the policy, and the chart replaces that one.
-fn variables(policy: &Policy) -> [(&'static str, String); 7] {
+/// The CEL variables. Only the first two depend on the policy, and the chart replaces those.
+fn variables(policy: &Policy) -> [(&'static str, String); 8] {
     let kubeadm = kinds::KUBEADM_CONTROL_PLANE.kind;
     let (plane, user) = ("params.?spec.?controlPlaneRef", "request.userInfo.username");
     let is_kubeadm = format!(
@@ -188,6 +191,7 @@ fn variables(policy: &Policy) -> [(&'static str, String); 7] {
     );
     [
         ("controllers", json!(policy.controllers).to_string()),
+        ("needsReason", policy.overrides.require_reason.to_string()),
         ("isKubeadm", is_kubeadm),
         ("isKey", is_key),
         ("isRunning", IS_RUNNING.to_owned()),
@@ -209,7 +213,8 @@ fn update_message() -> String {
     format!(
         "'Secret {namespace}/{secret} must keep its tls.crt and its stored tls.key: the nodes of Cluster \
          {namespace}/{cluster} trust only that key. Remove these fields from the manifest, or set them to the stored \
-         values. To override, set the annotation {OVERRIDE} to {ID}@TIME in the same request, with a new TIME. [capi-guard/{ID}]'"
+         values. To override, set the annotation {OVERRIDE} to {ID}@TIME in the same request, with a new TIME.' \
+         + (variables.needsReason ? ' Also set {OVERRIDE_REASON}.' : '') + ' [capi-guard/{ID}]'"
     )
 }
 
@@ -218,6 +223,7 @@ fn delete_message() -> String {
     format!(
         "'Secret {namespace}/{secret} cannot be deleted: it holds a key of Cluster {namespace}/{cluster} that is never generated \
          again, so no new node could join. It is deleted together with its Cluster. To override, run: kubectl annotate --overwrite secrets \
-         {secret} -n {namespace} {OVERRIDE}={ID}@now # [capi-guard/{ID}]'"
+         {secret} -n {namespace} {OVERRIDE}={ID}@now' \
+         + (variables.needsReason ? ' {OVERRIDE_REASON}=REASON' : '') + ' # [capi-guard/{ID}]'"
     )
 }

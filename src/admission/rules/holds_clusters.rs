@@ -8,7 +8,6 @@ use crate::model::finding::{Finding, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::kind::CAPI_GROUP;
 use crate::model::object::{Command, Object, marks};
-use crate::model::overrides;
 use crate::model::policy::Policy;
 use crate::util::text::{self, FEW, shell_word};
 
@@ -26,10 +25,7 @@ Deleting a Namespace or a CRD deletes its objects in no particular order, and ca
 Terminating objects count too. An override on the Namespace or CRD allows the delete, unless it would delete a protected Cluster.
 The refusal does not suggest the override if there are over 100 Clusters.",
     // A failed lookup refuses even with an override, since only the lookup shows whether a Cluster is protected.
-    hooks: &[Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Namespace | Role::Crd)))
-        .through(|kind| if kind.role == Role::Namespace { &NAMESPACES } else { &CRDS })
-        .and_through(|kind| (kind.role == Role::Crd).then_some(&OTHER_CRDS))
-        .if_lookup_fails(Severity::Firm)],
+    hooks: &[HOOK.if_lookup_fails(Severity::Firm)],
     reads: &[
         kinds::CLUSTER.kind,
         kinds::STATIC_IDENTITY.kind,
@@ -43,6 +39,10 @@ The refusal does not suggest the override if there are over 100 Clusters.",
     change: Some(judge),
     ..Rule::BASE
 };
+
+pub const HOOK: Hook = Hook::delete(kinds_where!(|kind| matches!(kind.role, Role::Namespace | Role::Crd)))
+    .through(|kind| if kind.role == Role::Namespace { &NAMESPACES } else { &CRDS })
+    .and_through(|kind| (kind.role == Role::Crd).then_some(&OTHER_CRDS));
 
 static NAMESPACES: Webhook = Webhook {
     scope: Some(|_, own_namespace| {
@@ -95,7 +95,7 @@ fn judge_objects(context: &RuleContext<'_>, holder: &Object, query: Query, repor
     let kind = query.kind.clone();
     let holds_clusters = kind.record().role == Role::Cluster;
     // Any one of the Clusters may be protected, which only an override makes it worth reading them all for.
-    let is_overridden = !overrides::in_force(holder, context.change.time, |id| id == RULE.id).is_empty();
+    let is_overridden = context.policy.overrides.has(holder, RULE.id, context.change.time);
     let mut held = match (holds_clusters, is_overridden) {
         (true, true) => context.facts.list(query.clone().cached())?,
         (true, false) => context.facts.list(query.clone().cached().first(SEARCHED))?,
@@ -128,7 +128,7 @@ fn judge_objects(context: &RuleContext<'_>, holder: &Object, query: Query, repor
 }
 
 /// The query for the objects that keep a Namespace or CRD from being deleted. `None` if it is not guarded.
-fn contents(holder: &Object, policy: &Policy) -> Option<Query> {
+pub fn contents(holder: &Object, policy: &Policy) -> Option<Query> {
     let name = holder.name();
     let query = match holder.role() {
         Role::Namespace => {

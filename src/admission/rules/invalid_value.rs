@@ -112,7 +112,9 @@ fn warn_of_unknown_keys(context: &RuleContext<'_>, report: Report<'_>) -> Lookup
     let is_stored =
         |key| context.change.stored().is_some_and(|old| MAPS.iter().any(|map| old.field(map).entry(key).is_some()));
     let known = || {
-        let keys = [marks::PROTECTED, marks::OVERRIDE, marks::OWNER].into_iter().chain(context.policy.keys());
+        let keys = [marks::PROTECTED, marks::OVERRIDE, marks::OVERRIDE_REASON, marks::OWNER, marks::RETIRE]
+            .into_iter()
+            .chain(context.policy.keys());
         keys.filter_map(|key| key.strip_prefix(marks::OWN_PREFIX))
     };
     for map in MAPS {

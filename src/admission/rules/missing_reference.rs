@@ -18,6 +18,7 @@ exist, and suggests the closest name. The webhook does not apply this rule, sinc
 Without `--live`, `check` warns only if the files hold another object of that kind, so you can still check a single file.
 The identity `default` never counts as missing, since CAPA creates it. `check --strict` fails on the warning.",
     enforcer: Enforcer::Commands,
+    only_warns: true,
     ..Rule::BASE
 };
 

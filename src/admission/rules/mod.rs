@@ -4,6 +4,7 @@
 //! the engine.
 
 mod allowed_namespaces;
+pub mod change_gate;
 pub mod change_notice;
 pub mod cluster_keys;
 mod control_plane_quorum;
@@ -64,6 +65,7 @@ pub const ALL: &[&Rule] = &[
     &invalid_policy::RULE,
     &policy_change::RULE,
     &own_namespace::RULE,
+    &change_gate::RULE,
     &change_notice::RULE,
 ];
 

@@ -18,6 +18,7 @@ The rule warns when the policy in the ConfigMap `capi-guard` is changed in one o
 - The rule `protected` is relaxed, for the whole policy or in a scope.
 - `protect.selector` is removed, or no longer matches every Cluster that it could match before.
 - A mark or a CRD is removed from `protect`.
+- A gate is removed, or `overrides.requireReason` is turned off.
 
 The ConfigMap cannot be deleted while the hooks are registered, since new Pods would start without that policy or not at all.
 This also holds in `mode: warn` and in every scope. Helm 3 removes the hooks last when it uninstalls the guard, but the

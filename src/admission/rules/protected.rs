@@ -9,7 +9,6 @@ use crate::model::facts::{LookupError, LookupResult, Query, try_all};
 use crate::model::finding::{Finding, Fix, Problem, Report, Severity};
 use crate::model::kinds::{self, Role, kinds_where};
 use crate::model::object::{Json, Kind, Object, marks};
-use crate::model::overrides;
 use crate::model::policy::{LabelSelector, Level, Policy, Protection};
 use crate::model::topology::Workers;
 use crate::util::text::{quoted, shell_word};
@@ -21,7 +20,8 @@ pub static RULE: Rule = Rule {
 A Cluster is protected if it has the label or annotation `capi-guard.dev/protected` with any value except `false`. The
 policy can add more such keys with `protect.marks`, and protect Clusters by their labels with `protect.selector`. Nobody can
 delete a protected Cluster, not even a controller or the garbage collector, and no override allows it. Remove the
-protection first, in a separate request.
+protection first, in a separate request. The selector does not protect a Cluster that has the annotation
+`capi-guard.dev/retire` with its own name as the value.
 
 The MachineDeployments and machine pools of a protected Cluster cannot be deleted either, since `helm uninstall` or a prune
 would otherwise remove its workers. You can delete a pool once its stored `spec.replicas` is 0, or with an override on the
@@ -104,7 +104,7 @@ fn judge_delete(context: &RuleContext<'_>, object: &Object, report: Report<'_>) 
                 report(
                     Finding::on_object(Problem::cannot_be("deleted"))
                         .because(format!("it is protected by {}", describe(context.policy, reason)))
-                        .fixes([how_to_unprotect(context.policy, object, reason)])
+                        .fixes([how_to_unprotect(object, reason)])
                         .with_severity(Severity::Firm),
                 );
             }
@@ -125,7 +125,7 @@ fn judge_delete(context: &RuleContext<'_>, object: &Object, report: Report<'_>) 
 
 /// Whether this rule would refuse to delete the pool now.
 pub fn would_refuse(context: &RuleContext<'_>, pool: &Object) -> LookupResult<bool> {
-    Ok(overrides::in_force(pool, context.change.time, |id| id == RULE.id).is_empty() && keeps(context, pool)?)
+    Ok(!context.policy.overrides.has(pool, RULE.id, context.change.time) && keeps(context, pool)?)
 }
 
 /// Whether the pool and its group can be deleted only with an override for this rule.
@@ -202,19 +202,15 @@ fn describe(policy: &Policy, reason: Protection<'_>) -> String {
     }
 }
 
-fn how_to_unprotect(policy: &Policy, cluster: &Object, reason: Protection<'_>) -> Fix {
+fn how_to_unprotect(cluster: &Object, reason: Protection<'_>) -> Fix {
     let lead = "If you mean to delete it, first";
     let (step, verb, argument) = match reason {
-        Protection::Label(key) => ("remove the label", "label", format!("{key}-")),
-        Protection::Annotation(key) => ("remove the annotation", "annotate", format!("{key}-")),
-        Protection::Selector => match policy.label_to_unprotect(cluster) {
-            Some(label) => ("change the labels that match", "label --overwrite", label),
-            None => {
-                return Fix::new(format!(
-                    "{lead} narrow that selector. With every label that the policy allows, the Cluster would still match."
-                ));
-            }
-        },
+        Protection::Label(key) => ("remove the label".to_owned(), "label", format!("{key}-")),
+        Protection::Annotation(key) => ("remove the annotation".to_owned(), "annotate", format!("{key}-")),
+        Protection::Selector => {
+            let step = format!("set the annotation {} to the Cluster's name", marks::RETIRE);
+            (step, "annotate --overwrite", format!("{}={}", marks::RETIRE, cluster.name()))
+        }
     };
     Fix::command(format!("{lead} {step}:"), cluster.kubectl(verb).with(&shell_word(&argument)))
         .or_in_manifests(format!("{lead} {step} in its manifest, and apply that as a separate change."))

@@ -67,6 +67,10 @@ pub struct Rule {
     pub state: Option<StateCheck>,
     pub change: Option<ChangeCheck>,
     pub effects: Option<EffectsCheck>,
+    /// Whether all its findings are warnings, at any level.
+    pub only_warns: bool,
+    /// Whether the policy gives the rule anything to do. If not, it needs no hooks.
+    pub is_configured: fn(&Policy) -> bool,
     /// Whether `/mutate` leaves the refusal to `/validate` when no other rule refuses the request.
     pub left_to_validate: bool,
     /// Whether the fix for each refusal is to set its field back. Flaws that only follow from that field are then dropped.
@@ -161,6 +165,8 @@ impl Rule {
         state: None,
         change: None,
         effects: None,
+        only_warns: false,
+        is_configured: |_| true,
         left_to_validate: false,
         is_lock: false,
         audits: |_| false,
@@ -168,6 +174,10 @@ impl Rule {
         binds_terminating: false,
         binds_externally_managed: false,
     };
+
+    pub fn is_in_use(&self, policy: &Policy) -> bool {
+        policy.level(self.id) != Level::Off && (self.is_configured)(policy)
+    }
 
     /// The hook through which the rule judges this request, if it does.
     pub fn hook(&self, operation: Operation, kind: &Kind) -> Option<&'static Hook> {

@@ -1,4 +1,5 @@
-//! The CEL with which kube-apiserver tells an update that only scales or pauses, and one that drops a count.
+//! The CEL with which kube-apiserver tells an update that only scales or pauses, one that could roll machines, and
+//! one that drops a count.
 //!
 //! An expression that fails or costs too much would stop a request while the guard is up. So each one reads only optional
 //! fields, and takes an object with very many keys or pools for one that needs checking.
@@ -8,7 +9,7 @@ use serde_json::json;
 use crate::model::kinds;
 use crate::model::object::Sides;
 use crate::model::object::marks::{
-    AUTOSCALER_MAX_SIZE, AUTOSCALER_MIN_SIZE, CONVERSION_DATA, LAST_APPLIED, REPLICAS_MANAGED_BY,
+    AUTOSCALER_MAX_SIZE, AUTOSCALER_MIN_SIZE, CONVERSION_DATA, LAST_APPLIED, PAUSED, REPLICAS_MANAGED_BY,
 };
 
 /// The most keys of a map, and the most pools of a list, that are compared.
@@ -98,6 +99,27 @@ fn only_changes(of_topology: &str) -> String {
          : (object.?spec.?paused.orValue(false) == true || oldObject.?spec.?paused.orValue(false) == false) && {} && {of_topology})",
         spec().equal_except(&["minSize", "maxSize", "scaling"]),
         spec().equal_except(&["paused", "topology"]),
+    )
+}
+
+/// The keys of a control plane's, a pool's or a group's spec that only say how many machines it has.
+pub const SIZES: [&str; 5] = ["replicas", "autoscaling", "scaling", "minSize", "maxSize"];
+
+pub fn ends_an_annotated_pause() -> String {
+    let paused = format!("metadata.?annotations[?'{PAUSED}'].hasValue()");
+    format!("oldObject.{paused} && !object.{paused}")
+}
+
+/// Whether an update of a control plane, a pool or a template does more than scale or pause it. A Machine's own
+/// bootstrap config is left out, since no machine is replaced for it.
+pub fn may_roll() -> String {
+    format!(
+        "request.operation == 'UPDATE' \
+         && !dyn(oldObject).metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == '{}') \
+         && (!({}) || ({}) || (oldObject.?spec.?paused.orValue(false) == true && object.?spec.?paused.orValue(false) != true))",
+        kinds::MACHINE.kind,
+        spec().equal_except(&[&SIZES[..], &["paused"]].concat()),
+        ends_an_annotated_pause(),
     )
 }
 

@@ -39,6 +39,7 @@ plane's newest Machine is a day old. If a lookup fails, there is no warning.",
     ],
     change: Some(judge),
     left_to_validate: true,
+    only_warns: true,
     ..Rule::BASE
 };
 

@@ -16,6 +16,8 @@ pub struct Webhook {
     /// Whether it matches only the guard's own Namespace and the objects in it.
     pub in_own_namespace: bool,
     pub conditions: &'static [Condition],
+    /// Further conditions for a policy that has gates.
+    pub conditions_with_gates: &'static [Condition],
     /// The conditions for `/mutate`, if the webhook is registered for that too.
     pub mutating_conditions: Option<&'static [Condition]>,
     /// A further CEL expression that depends on the installation. The chart must build the same one.
@@ -27,7 +29,15 @@ pub struct Condition(pub &'static str, pub fn() -> String);
 
 impl Webhook {
     pub const fn fail_closed(name: &'static str, conditions: &'static [Condition]) -> Self {
-        Self { name, fails_open: false, in_own_namespace: false, conditions, mutating_conditions: None, scope: None }
+        Self {
+            name,
+            fails_open: false,
+            in_own_namespace: false,
+            conditions,
+            conditions_with_gates: &[],
+            mutating_conditions: None,
+            scope: None,
+        }
     }
 
     pub const fn fail_open(name: &'static str, conditions: &'static [Condition]) -> Self {
@@ -43,8 +53,13 @@ pub static WRITES: Webhook = Webhook {
 static SCALING: Webhook = Webhook::fail_open("scaling.capi-guard.dev", &[LIVE, ONLY_SCALING]);
 static CLASSES: Webhook = Webhook::fail_closed("classes.capi-guard.dev", &[LIVE, SPEC_OR_MARK_CHANGED]);
 /// For pools, kubeadm control planes and bootstrap configs. It fails open, so that an outage never stops a scaling.
-static POOL_WRITES: Webhook =
-    Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_MARK_CHANGED, KEEPS_REPLICAS]);
+static POOL_WRITES: Webhook = Webhook {
+    conditions_with_gates: &[ROLLS_NOTHING],
+    ..Webhook::fail_open("pool-writes.capi-guard.dev", &[NEW_OR_LIVE, SPEC_OR_MARK_CHANGED, KEEPS_REPLICAS])
+};
+/// With gates, this takes from [`POOL_WRITES`] the updates that could roll machines. It also has the kinds that only a
+/// gate judges.
+pub static GATED: Webhook = Webhook::fail_closed("gated.capi-guard.dev", &[LIVE, DELETES_OR_MAY_ROLL]);
 /// For the updates that [`POOL_WRITES`] leaves out. Without the guard's repair they would scale to 1.
 static DROPPED_REPLICAS: Webhook = Webhook {
     mutating_conditions: Some(&[LIVE, DROPS_REPLICAS]),
@@ -73,6 +88,11 @@ pub fn for_writes(kind: &Record) -> &'static Webhook {
         _ if kind.is_guarded => &WRITES,
         _ => &POOL_WRITES,
     }
+}
+
+/// The webhook for the updates that [`for_writes`] leaves out if the policy has gates.
+pub fn for_gated_updates(kind: &Record) -> Option<&'static Webhook> {
+    for_writes(kind).fails_open.then_some(&GATED)
 }
 
 /// The webhook for the updates that [`for_writes`] leaves out.
@@ -142,19 +162,26 @@ const NEW_OR_LIVE: Condition =
     Condition("new-or-live", || "request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)".into());
 
 fn is_override_changed() -> String {
-    let annotation = format!("metadata.?annotations[?'{}']", marks::OVERRIDE);
-    format!("object.{annotation} != oldObject.{annotation}")
+    let annotations = [marks::OVERRIDE, marks::OVERRIDE_REASON].map(|key| format!("metadata.?annotations[?'{key}']"));
+    annotations.map(|annotation| format!("object.{annotation} != oldObject.{annotation}")).join(" || ")
 }
 
 const OVERRIDE_CHANGED: Condition = Condition("override-changed", is_override_changed);
 
 /// The marks are an override, and a pause that ends.
 const SPEC_OR_MARK_CHANGED: Condition = Condition("spec-or-mark-changed", || {
-    let paused = format!("metadata.?annotations[?'{}'].hasValue()", marks::PAUSED);
+    let ends_a_pause = scaling::ends_an_annotated_pause();
     format!(
-        "request.operation != 'UPDATE' || object.?spec != oldObject.?spec || {} || (oldObject.{paused} && !object.{paused})",
+        "request.operation != 'UPDATE' || object.?spec != oldObject.?spec || {} || ({ends_a_pause})",
         is_override_changed()
     )
+});
+
+const ROLLS_NOTHING: Condition = Condition("rolls-nothing", || format!("!({})", scaling::may_roll()));
+/// A control plane that is guarded has its own hook, and a family's wildcard matches it too.
+const DELETES_OR_MAY_ROLL: Condition = Condition("deletes-or-may-roll", || {
+    let guarded = kinds::AWS_MANAGED_CONTROL_PLANE.kind;
+    format!("request.operation == 'DELETE' || (request.kind.kind != '{guarded}' && {})", scaling::may_roll())
 });
 
 const ONLY_SCALING: Condition = Condition("only-scaling", scaling::only_scales_or_pauses);

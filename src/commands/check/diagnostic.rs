@@ -61,14 +61,16 @@ impl Diagnostic {
     }
 
     pub fn of_line(line: Line, manifest: &Manifest) -> Self {
+        let field = line.finding.field.clone();
+        Self::of_unplaced(line).on(manifest, field.as_ref())
+    }
+
+    pub fn of_unplaced(line: Line) -> Self {
         let level = match line.outcome {
             Outcome::Refused => Level::Refused,
             Outcome::Unchecked => Level::Error,
             _ => Level::Warning,
         };
-        Self {
-            rule: Some(line.rule),
-            ..Self::new(level, line.report_text(Medium::Manifests)).on(manifest, line.finding.field.as_ref())
-        }
+        Self { rule: Some(line.rule), ..Self::new(level, line.report_text(Medium::Manifests)) }
     }
 }

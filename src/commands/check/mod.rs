@@ -19,7 +19,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::admission::engine::Stage;
-use crate::admission::rules::change_notice;
+use crate::admission::rules::{change_gate, change_notice};
 use crate::commands::terminal::{self, Exit};
 use crate::io::lookup::Snapshot;
 use crate::model::change::UNKNOWN_USER;
@@ -27,7 +27,7 @@ use crate::model::facts::Fields;
 use crate::model::policy::Level;
 use diagnostic::Diagnostic;
 use judge::delete::Sender;
-use judge::{Checker, apply, delete, dry_run, effects, prune, references, rendered_dry_run, topology};
+use judge::{Checker, apply, delete, dry_run, effects, gates, prune, references, rendered_dry_run, topology};
 use manifest::Manifest;
 pub use options::Options;
 use plan::Plan;
@@ -75,6 +75,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         policy: &without_notices,
         stage: if options.validating_only { Stage::Validate } else { Stage::Both },
         user: UNKNOWN_USER.to_owned(),
+        time: options.at.unwrap_or_else(jiff::Timestamp::now),
         snapshot: Snapshot::new(api.as_ref(), only_namespace(manifests.iter().chain(&against)), Fields::Managers),
         namesakes: Default::default(),
         diagnostics,
@@ -111,7 +112,10 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         let known = manifests.iter().chain(&against).map(|manifest| &manifest.object.kind);
         references::judge(&mut checker, &manifests, (!options.live).then(|| known.collect())).await;
         if let Some(api) = api.as_ref().filter(|_| !options.no_dry_run) {
-            let refusals = dry_run::refusals(api, &applies, &checker.diagnostics, &progress).await;
+            // The installed guard knows only the present time, and one object at a time.
+            let judged_here =
+                (options.at.is_some() || change_gate::RULE.is_in_use(&policy)).then_some(change_gate::RULE.id);
+            let refusals = dry_run::refusals(api, &applies, &checker.diagnostics, judged_here, &progress).await;
             checker.diagnostics.extend(refusals);
             let writes = effects::writes(&mut checker, &places).await;
             checker.diagnostics.extend(rendered_dry_run::refusals(api, &writes, &places).await);
@@ -122,6 +126,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let mut plan = Plan::default();
     if has_plan && !checker.edits.is_empty() {
         plan = effects::plan(&mut checker, &policy, &places, namespace).await;
+        gates::judge(&mut checker, &plan, &places).await;
         if options.output == Format::Json {
             plan.locate(&places);
         }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 use super::report::Format;
 use crate::commands::terminal::{self, Common};
 use crate::model::plan::Action;
@@ -32,6 +34,9 @@ pub struct Options {
     /// Exit with 1 if the plan has an effect with one of these actions
     #[arg(long, value_name = "ACTION", value_delimiter = ',')]
     pub(super) fail_on: Vec<Action>,
+    /// Check gates and overrides for this time, such as 2030-01-31T22:00:00Z [default: now]
+    #[arg(long, value_name = "TIME")]
+    pub(super) at: Option<Timestamp>,
     /// The namespace for objects that do not state one [default: the context's with --live, or else default]
     #[arg(short, long, value_name = "NAME", value_parser = terminal::namespace)]
     pub(super) namespace: Option<String>,

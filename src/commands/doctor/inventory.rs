@@ -1,24 +1,39 @@
-//! What an auditor asks: which Clusters are protected, and which overrides stand. The JSON form is documented in
+//! What an auditor asks: which Clusters are protected, which gates are closed, and which overrides stand. The JSON form is documented in
 //! `docs/doctor.md`, and stable.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::examiner::Examiner;
-use crate::admission::rules::{self, cluster_keys};
+use crate::admission::rules::{self, change_gate, cluster_keys};
 use crate::commands::terminal::Subject;
 use crate::io::lookup::Source;
 use crate::model::change::Operation;
 use crate::model::facts::Query;
 use crate::model::kinds::{self, Role};
 use crate::model::object::{Kind, Object};
-use crate::model::overrides::{self, BadExpiry};
-use crate::util::text::first_few;
+use crate::model::overrides::{self, BadExpiry, Overrides};
+use crate::model::policy::{Closure, Gate};
+use crate::util::text::{self, counted, first_few};
 
 #[derive(Serialize)]
 pub struct Inventory {
     pub clusters: Vec<ClusterEntry>,
+    pub gates: Vec<GateEntry>,
     pub overrides: Vec<OverrideEntry>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GateEntry {
+    name: String,
+    closed: bool,
+    /// `None` if it is open, or has no window.
+    opens_at: Option<String>,
+    /// How many of the examined Clusters it covers.
+    clusters: usize,
+    #[serde(skip)]
+    pub line: String,
 }
 
 #[derive(Serialize)]
@@ -35,8 +50,11 @@ pub struct OverrideEntry {
     rule: &'static str,
     /// `None` for an override of `cluster-keys`, whose time is not read.
     expires: Option<String>,
-    /// Unset if the time is so far ahead that the override does not count yet.
+    reason: Option<String>,
+    /// Unset if its time is too far ahead, or it lacks the reason that the policy requires.
     in_force: bool,
+    #[serde(skip)]
+    pub line: String,
 }
 
 impl Inventory {
@@ -47,9 +65,30 @@ impl Inventory {
             protected: examiner.policy.protect.covers(cluster),
         };
         let all = examiner.snapshot.all(kinds::CLUSTER.kind, examiner.namespace).await.unwrap_or_default();
-        let clusters =
-            all.iter().filter(|cluster| examiner.selection.holds(cluster)).map(|cluster| entry(cluster)).collect();
-        Self { clusters, overrides: standing_overrides(examiner).await }
+        let all: Vec<_> = all.iter().filter(|cluster| examiner.selection.holds(cluster)).collect();
+        let of_gate = |gate: &Gate| GateEntry::new(gate, all.iter().filter(|cluster| gate.covers(cluster)).count());
+        let gates = examiner.policy.gates.iter().filter(|_| change_gate::RULE.is_in_use(examiner.policy));
+        let (clusters, gates) = (all.iter().map(|cluster| entry(cluster)).collect(), gates.map(of_gate).collect());
+        Self { clusters, gates, overrides: standing_overrides(examiner).await }
+    }
+}
+
+impl GateEntry {
+    fn new(gate: &Gate, clusters: usize) -> Self {
+        let closure = gate.closure(Timestamp::now());
+        let state = closure.as_ref().map_or("open".to_owned(), Closure::state);
+        let why = closure.as_ref().and_then(|closure| Some(format!(" {}", closure.why.as_ref()?))).unwrap_or_default();
+        Self {
+            line: format!(
+                "  {} is {state}.{why} It covers {}.\n",
+                text::name(&gate.name),
+                counted(clusters, "Cluster")
+            ),
+            name: gate.name.clone(),
+            closed: closure.is_some(),
+            opens_at: closure.and_then(|closure| Some(closure.opens?.0.to_string())),
+            clusters,
+        }
     }
 }
 
@@ -71,7 +110,7 @@ async fn standing_overrides(examiner: &mut Examiner<'_>) -> Vec<OverrideEntry> {
             !is_other_namespace && examiner.selection.holds(object)
         };
         for object in answer.objects.iter().filter(|object| is_examined(object)) {
-            found.extend(overrides_of(object, *kind == secret, now));
+            found.extend(overrides_of(object, *kind == secret, examiner.policy.overrides, now));
         }
     }
     if !unread.is_empty() {
@@ -81,26 +120,35 @@ async fn standing_overrides(examiner: &mut Examiner<'_>) -> Vec<OverrideEntry> {
     found
 }
 
-fn overrides_of(object: &Object, is_secret: bool, now: Timestamp) -> impl Iterator<Item = OverrideEntry> {
+fn overrides_of(
+    object: &Object,
+    is_secret: bool,
+    settings: Overrides,
+    now: Timestamp,
+) -> impl Iterator<Item = OverrideEntry> {
     overrides::entries(object, now).filter_map(move |entry| {
         let rule = rules::find(entry.id).filter(|rule| is_secret == (rule.id == cluster_keys::RULE.id))?.id;
-        let (expires, in_force) = match entry.expiry {
-            _ if is_secret => entry.written.contains('@').then_some((None, true))?,
-            Ok(expiry) => (Some(expiry), true),
-            Err(BadExpiry::TooFarAhead(expiry)) => (Some(expiry), false),
+        let (expires, time) = match entry.expiry {
+            _ if is_secret => {
+                entry.written.contains('@').then(|| (None, "until the annotation is removed".to_owned()))?
+            }
+            Ok(expiry) => (Some(expiry), format!("until {expiry}")),
+            Err(BadExpiry::TooFarAhead(expiry)) => (Some(expiry), format!("for the 24 hours before {expiry}")),
             Err(BadExpiry::Expired | BadExpiry::NoTime) => return None,
         };
-        Some(OverrideEntry { object: object.into(), rule, expires: expires.map(|time| time.to_string()), in_force })
-    })
-}
-
-impl OverrideEntry {
-    pub fn line(&self) -> String {
-        let time = match &self.expires {
-            None => "until the annotation is removed".to_owned(),
-            Some(expiry) if self.in_force => format!("until {expiry}"),
-            Some(expiry) => format!("for the 24 hours before {expiry}"),
+        let (reason, lacks_one) = (overrides::reason(object), settings.lack_a_reason(object));
+        let why = match &reason {
+            Some(reason) => format!(", with the reason \"{reason}\""),
+            None if lacks_one => ", but that does not count without a reason".to_owned(),
+            None => String::new(),
         };
-        format!("  {} overrides {} {time}.\n", self.object.shown, self.rule)
-    }
+        Some(OverrideEntry {
+            line: format!("  {object} overrides {rule} {time}{why}.\n"),
+            object: object.into(),
+            rule,
+            expires: expires.map(|time| time.to_string()),
+            reason,
+            in_force: (is_secret || entry.expiry.is_ok()) && !lacks_one,
+        })
+    })
 }

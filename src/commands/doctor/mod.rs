@@ -16,8 +16,7 @@ use selection::{ClusterName, Selection};
 use std::path::Path;
 
 use crate::commands::terminal::{self, Common, Exit};
-use crate::model::policy::Policy;
-use crate::model::policy::config_map;
+use crate::model::policy::{LabelSelector, Policy, config_map};
 use crate::util::text::shell_word;
 use examiner::Examiner;
 use report::Report;
@@ -30,6 +29,9 @@ pub struct Options {
     /// Examine only the clusters in this namespace [default: all]
     #[arg(short, long, value_name = "NAME", value_parser = terminal::namespace)]
     namespace: Option<String>,
+    /// Examine only the Clusters with these labels, such as env=prod
+    #[arg(short = 'l', long, value_name = "SELECTOR", conflicts_with = "clusters")]
+    selector: Option<LabelSelector>,
     /// Expect the guard to be registered without its mutating hook
     #[arg(long)]
     validating_only: bool,
@@ -63,7 +65,8 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
     let examiner = &mut Examiner::new(&api, &policy, options.namespace.as_deref(), options.validating_only);
     examiner.notes = notes;
     examiner.policy_argument = policy_argument(options.common.policy.as_deref(), &policy);
-    examiner.selection = Selection::new(options.clusters, &examiner.snapshot, examiner.namespace).await;
+    examiner.selection =
+        Selection::new(options.clusters, options.selector.as_ref(), &examiner.snapshot, examiner.namespace).await;
     for check in checks::ALL {
         if let Some(run) = check.run {
             progress.set_message(format!("checking {}", check.id));

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::diagnosis::{Diagnosis, Health, NextStep, Node};
 use super::grouping::{self, ExaminedCounts};
-use super::inventory::{Inventory, OverrideEntry};
+use super::inventory::Inventory;
 use crate::commands::terminal::Exit;
 use crate::util::text::{FEW, counted};
 
@@ -61,11 +61,10 @@ impl Report {
                 _ => text.extend(group.iter().map(|one| entry(one, &headline(one), &one.details, &one.next))),
             }
         }
-        if !self.inventory.overrides.is_empty() {
-            text += &format!(
-                "Overrides:\n{}\n",
-                self.inventory.overrides.iter().map(OverrideEntry::line).collect::<String>()
-            );
+        let gates: String = self.inventory.gates.iter().map(|gate| &*gate.line).collect();
+        let overrides: String = self.inventory.overrides.iter().map(|entry| &*entry.line).collect();
+        for (title, lines) in [("Gates", gates), ("Overrides", overrides)] {
+            text.extend((!lines.is_empty()).then(|| format!("{title}:\n{lines}\n")));
         }
         text.extend(self.notes.iter().map(|note| format!("{note}\n")));
         let Summary { clusters, broken, refused, unchecked, warnings } = self.summary;

@@ -1,4 +1,4 @@
-//! The clusters that are named on the command line, and the objects that belong to them.
+//! The clusters that the command line names or selects, and the objects that belong to them.
 
 use std::collections::HashSet;
 use std::str::FromStr;
@@ -8,6 +8,7 @@ use crate::io::lookup::{Snapshot, Source};
 use crate::model::facts::Query;
 use crate::model::kinds::{self, Role};
 use crate::model::object::{Key, Object, Reference};
+use crate::model::policy::LabelSelector;
 use crate::util::text;
 
 /// `NAME`, or `NAMESPACE/NAME`.
@@ -36,24 +37,35 @@ impl ClusterName {
     }
 }
 
-/// With no names, it holds every object.
+/// With no names and no selector, it holds every object.
 #[derive(Default)]
 pub struct Selection {
     pub names: Vec<ClusterName>,
+    has_selector: bool,
     /// The Clusters, their Namespaces, and all that they or their pools refer to, directly or not.
     reached: HashSet<Key>,
 }
 
 impl Selection {
     /// A lookup that fails is passed over, since the checks report it.
-    pub async fn new(names: Vec<ClusterName>, snapshot: &Snapshot<'_>, namespace: &str) -> Self {
-        let mut selection = Self { names, reached: HashSet::new() };
-        if selection.names.is_empty() {
+    pub async fn new(
+        names: Vec<ClusterName>,
+        selector: Option<&LabelSelector>,
+        snapshot: &Snapshot<'_>,
+        namespace: &str,
+    ) -> Self {
+        let mut selection = Self { names, has_selector: selector.is_some(), reached: HashSet::new() };
+        if selection.is_everything() {
             return selection;
         }
         let find = async |query: Query| snapshot.look_up(&query).await.unwrap_or_default().objects;
         let mut open: Vec<Arc<Object>> = find(Query::all(kinds::CLUSTER.kind, namespace)).await;
-        open.retain(|cluster| selection.has_name(cluster.namespace(), cluster.name()));
+        open.retain(|cluster| {
+            selector.map_or_else(
+                || selection.has_name(cluster.namespace(), cluster.name()),
+                |selector| selector.matches(cluster),
+            )
+        });
         while let Some(object) = open.pop() {
             if !selection.reached.insert(object.key()) {
                 continue;
@@ -80,11 +92,16 @@ impl Selection {
 
     fn has_name(&self, namespace: &str, name: &str) -> bool {
         self.names.iter().any(|wanted| wanted.matches(namespace, name))
+            || self.reached.contains(&Reference::new(kinds::CLUSTER.kind, name).in_namespace(namespace))
+    }
+
+    fn is_everything(&self) -> bool {
+        self.names.is_empty() && !self.has_selector
     }
 
     /// Cluster API's CRDs belong to every cluster.
     pub fn holds(&self, object: &Object) -> bool {
-        self.names.is_empty()
+        self.is_everything()
             || self.reached.contains(&object.key())
             || match object.role() {
                 Role::Cluster => false,

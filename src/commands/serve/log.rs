@@ -1,4 +1,4 @@
-//! The log: JSON lines on standard error, which never hold an object's values.
+//! The log: JSON lines on standard error, which hold no value of an object except an override's expiry and reason.
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
@@ -10,6 +10,7 @@ use tracing_subscriber::prelude::*;
 use super::log_queue::{self, Flush};
 use super::summary::Summary;
 use crate::admission::engine::Outcome;
+use crate::admission::events::{self, Override};
 use crate::model::finding::Finding;
 use crate::util::text;
 
@@ -37,6 +38,10 @@ struct VerdictLine<'a> {
     object: &'a str,
     rules: &'a str,
     fields: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expiry: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
     dry_run: bool,
     uid: &'a str,
 }
@@ -66,21 +71,29 @@ fn outcomes(review: &Summary) {
         // The queue is bounded in lines, so each line must be bounded in length.
         let fields = fields.map(|field| text::one_line(&field));
         let fields: Vec<_> = fields.filter(|field| !field.is_empty()).collect();
-        write(review, outcome.name(), &verdict.with(outcome).map(|group| group.rule).collect::<Vec<_>>(), &fields);
+        let rules: Vec<_> = verdict.with(outcome).map(|group| group.rule).collect();
+        write(
+            review,
+            outcome.name(),
+            &rules,
+            &fields,
+            if outcome == Overridden { &review.events.overrides_used } else { &[] },
+        );
     }
     if review.events.removes_protection {
-        write(review, "unprotected", &[], &[]);
+        write(review, "unprotected", &[], &[], &[]);
     }
     if !review.events.weakened_keys.is_empty() {
         let keys: Vec<_> = review.events.weakened_keys.iter().map(ToString::to_string).collect();
-        write(review, "policy-weakened", &[], &keys);
+        write(review, "policy-weakened", &[], &keys, &[]);
     }
     if !review.events.overrides_set.is_empty() {
-        write(review, "override-set", &review.events.overrides_set, &[]);
+        let set = &review.events.overrides_set;
+        write(review, "override-set", &set.iter().map(|one| one.rule).collect::<Vec<_>>(), &[], set);
     }
 }
 
-fn write(review: &Summary, message: &'static str, rules: &[&str], fields: &[String]) {
+fn write(review: &Summary, message: &'static str, rules: &[&str], fields: &[String], overrides: &[Override]) {
     let line = VerdictLine {
         timestamp: Timestamp::now(),
         level: "INFO",
@@ -90,6 +103,8 @@ fn write(review: &Summary, message: &'static str, rules: &[&str], fields: &[Stri
         object: &review.object,
         rules: &rules.join(","),
         fields: &fields.join(","),
+        expiry: (!overrides.is_empty()).then(|| events::expiries(overrides)),
+        reason: review.events.override_reason.as_deref().filter(|_| !overrides.is_empty()),
         dry_run: review.dry_run,
         uid: &text::one_line(&review.uid),
     };

@@ -103,8 +103,8 @@ impl Metrics {
             return;
         }
         self.protection_removals.inc_by(review.events.removes_protection.into());
-        for rule in &review.events.overrides_set {
-            self.overrides_set.get_or_create(&[("rule", rule)]).inc();
+        for set in &review.events.overrides_set {
+            self.overrides_set.get_or_create(&[("rule", set.rule)]).inc();
         }
         for group in &review.verdict.groups {
             let rule = ("rule", group.rule);

@@ -158,14 +158,12 @@ impl PendingReview {
                     }
                     return Ok(Pass::NeedsLookups);
                 }
-                let response = Response::of_verdict(&review.uid, &change, &verdict).map_err(|_| Rejection::Bug)?;
+                let mut response = Response::of_verdict(&review.uid, &change, &verdict).map_err(|_| Rejection::Bug)?;
                 let is_final = self.stage != Stage::Mutate && verdict.blocking().is_none();
-                let effects = std::mem::take(&mut verdict.effects);
-                (
-                    verdict,
-                    if is_final { Events::of(&change, &self.policy, &effects) } else { Events::default() },
-                    response,
-                )
+                let events = if is_final { Events::of(&change, &self.policy, &verdict) } else { Events::default() };
+                response.audit(&events);
+                verdict.effects = Vec::new();
+                (verdict, events, response)
             }
         };
         if let Some(Err(cause)) = &self.lease {

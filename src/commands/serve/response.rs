@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::review::API_VERSION;
 use crate::admission::engine::{Line, Verdict, refusal_message};
+use crate::admission::events::{self, Events};
 use crate::model::change::Change;
 use crate::model::object::patch;
 use crate::model::refusal::Refusal;
@@ -76,6 +77,17 @@ impl<'a> Response<'a> {
             warnings: verdict.warnings(change),
             audit_annotations,
         })
+    }
+
+    /// Adds what the audit log needs of the overrides that the request sets or uses.
+    pub fn audit(&mut self, events: &Events) {
+        let (set, used) = (&events.overrides_set, &events.overrides_used);
+        let rules = set.iter().map(|one| one.rule).collect::<Vec<_>>().join(",");
+        let expiries = events::expiries(if used.is_empty() { set } else { used });
+        let reason = events.override_reason.clone().filter(|_| !set.is_empty() || !used.is_empty());
+        let entries =
+            [("override-set", rules), ("override-expiry", expiries), ("override-reason", reason.unwrap_or_default())];
+        self.audit_annotations.extend(entries.into_iter().filter(|(_, value)| !value.is_empty()));
     }
 
     pub fn warn(&mut self, warning: String) {

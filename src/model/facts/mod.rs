@@ -132,6 +132,11 @@ impl Facts {
         self.all_of(copies.map(|copy| Query::of(&copy.key()))).map(drop)
     }
 
+    /// Like [`confirm`](Self::confirm), for all copies that pass the test.
+    pub fn confirm_where(&self, test: impl Fn(&Object) -> bool) -> LookupResult {
+        self.confirm(self.all_of(self.cached.iter().cloned())?.into_iter().filter(|copy| test(copy)))
+    }
+
     /// The Clusters that refer to `part`.
     pub fn clusters_naming(&self, part: &Object) -> LookupResult<Vec<&Object>> {
         self.all_of([Query::naming(kinds::CLUSTER.kind, part)])

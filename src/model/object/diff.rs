@@ -33,15 +33,16 @@ const STRING_MAPS: &[&str] = &[
 ];
 
 /// Annotations that tools rewrite by themselves; the first two hold whole objects.
-const BOOKKEEPING: &[&str] = &[marks::CONVERSION_DATA, marks::LAST_APPLIED, marks::OVERRIDE];
+const BOOKKEEPING: &[&str] = &[marks::CONVERSION_DATA, marks::LAST_APPLIED, marks::OVERRIDE, marks::OVERRIDE_REASON];
 
 /// Calls `changed` with the path, the old and the new value of each changed leaf under `path`.
 pub fn changed_leaves(path: &Path, old: &Json, new: &Json, changed: &mut dyn FnMut(&Path, &Json, &Json)) {
     walk(&mut path.clone(), old.field(path), new.field(path), changed);
 }
 
-pub fn differs(old: &Json, new: &Json) -> bool {
-    walk(&mut Path::default(), old, new, &mut |_, _, _| {})
+/// Whether any leaf under `path` has changed.
+pub fn differs(path: &Path, old: &Json, new: &Json) -> bool {
+    walk(&mut path.clone(), old.field(path), new.field(path), &mut |_, _, _| {})
 }
 
 /// Whether Go code could tell the value at `path` from an absent one.

@@ -4,6 +4,8 @@ pub const OWN_PREFIX: &str = "capi-guard.dev/";
 pub const OWNER: &str = "capi-guard.dev/owner";
 pub const PROTECTED: &str = "capi-guard.dev/protected";
 pub const OVERRIDE: &str = "capi-guard.dev/override";
+pub const OVERRIDE_REASON: &str = "capi-guard.dev/override-reason";
+pub const RETIRE: &str = "capi-guard.dev/retire";
 
 /// On the policy's ConfigMap: the image that is installed together with the policy.
 pub const IMAGE: &str = "capi-guard.dev/image";

@@ -5,13 +5,13 @@ use super::planner::{Edit, Planner};
 use super::rendering::Topology;
 use super::{compare, hold, leaves};
 use crate::model::facts::LookupResult;
-use crate::model::object::{Object, Path, Sides, path};
+use crate::model::object::{Object, Path, Sides, marks, path};
 use crate::model::policy::{Policy, Protection};
 use crate::model::topology::fields::TOPOLOGY;
 
 pub fn effects<'a>(planner: &Planner<'a>, edit: Edit<'a>) -> LookupResult<Vec<Effect>> {
     let Some(cluster) = edit.old.or(edit.new) else { return Ok(Vec::new()) };
-    let id = ClusterId::of(cluster, planner.policy);
+    let id = ClusterId::of(edit.both().unwrap_or(Sides::unchanged(cluster)), planner.policy);
     let Some(clusters) = edit.both() else {
         let action = if edit.old.is_some() { Action::Destroy } else { Action::Create };
         return Ok(id.place(vec![Effect::new(action, &Target::Cluster, [Cause::whole(cluster)])]));
@@ -45,11 +45,12 @@ pub fn unprotection(policy: &Policy, clusters: Sides<&Object>) -> Option<Effect>
         Protection::Annotation(key) => vec![Path::annotation(key)],
         Protection::Selector => {
             let keys = policy.protect.selector().into_iter().flat_map(|selector| selector.keys());
-            keys.map(|key| path!(metadata.labels).key(key)).filter(|label| clusters.field(label).differ()).collect()
+            let fields = keys.map(|key| path!(metadata.labels).key(key)).chain([Path::annotation(marks::RETIRE)]);
+            fields.filter(|field| clusters.field(field).differ()).collect()
         }
     });
     let mut effect =
-        Effect { cluster: ClusterId::of(clusters.old, policy), ..Effect::new(Action::Unprotect, &Target::Cluster, []) };
+        Effect { cluster: ClusterId::of(clusters, policy), ..Effect::new(Action::Unprotect, &Target::Cluster, []) };
     for field in fields {
         leaves::for_each(clusters, &field, &mut |leaf| effect.list(|| leaf.change_of(clusters.new, true)));
         effect.blame(Cause::at(clusters.new, field));

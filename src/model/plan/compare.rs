@@ -169,7 +169,9 @@ impl Comparison<'_> {
         effect.list(|| leaf.change_of(object, is_own));
         match action {
             Action::Upgrade => (effect.from, effect.to) = (leaf.values.old.clone(), leaf.values.new.clone()),
-            Action::Defer if note == Some(ROLLOUT_AHEAD) => effect.waiting = Some(Action::Replace),
+            Action::Defer if note == Some(ROLLOUT_AHEAD) => {
+                (effect.waiting, effect.starts_at) = (Some(Action::Replace), leaf.values.new.text().parse().ok());
+            }
             _ => {}
         }
     }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+pub use crate::model::action::Action;
 use crate::model::object::{Json, Key, Object, Path, Sides};
 use crate::model::policy::Policy;
 use crate::model::topology::Revert;
@@ -11,22 +13,6 @@ use crate::util::text;
 
 /// An effect lists this many changes and causes, so that a huge object cannot fill the memory with them.
 const MOST_LISTED: usize = 500;
-
-/// The worst comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Destroy,
-    Unprotect,
-    Replace,
-    Unknown,
-    Upgrade,
-    Scale,
-    Update,
-    Defer,
-    Create,
-    Ignore,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
@@ -45,6 +31,9 @@ pub struct ClusterId {
     /// Unset if only its parts say that there is such a Cluster.
     #[serde(skip)]
     pub is_found: bool,
+    /// The positions of the policy's gates that cover it before or after the change.
+    #[serde(skip)]
+    pub gates: Vec<usize>,
 }
 
 /// An edit behind an effect.
@@ -89,6 +78,9 @@ pub struct Effect {
     pub to: Json,
     /// For a deferred effect, the action that waits.
     pub waiting: Option<Action>,
+    /// For a rollout that is set for a later time, that time.
+    #[serde(skip)]
+    pub starts_at: Option<Timestamp>,
     #[serde(skip)]
     pub causes: Vec<Cause>,
     pub changes: Vec<FieldChange>,
@@ -102,27 +94,17 @@ fn joined<S: Serializer>(notes: &[String], serializer: S) -> Result<S::Ok, S::Er
     (!notes.is_empty()).then(|| notes.join("; ")).serialize(serializer)
 }
 
-impl Action {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Destroy => "destroy",
-            Self::Unprotect => "unprotect",
-            Self::Replace => "replace",
-            Self::Unknown => "unknown",
-            Self::Upgrade => "upgrade",
-            Self::Scale => "scale",
-            Self::Update => "update",
-            Self::Defer => "defer",
-            Self::Create => "create",
-            Self::Ignore => "ignore",
-        }
-    }
-}
-
 impl ClusterId {
-    pub(super) fn of(cluster: &Object, policy: &Policy) -> Self {
-        let (namespace, name) = (cluster.namespace().to_owned(), cluster.name().to_owned());
-        Self { namespace, name, protected: policy.protect.covers(cluster), is_found: true }
+    pub(super) fn of(clusters: Sides<&Object>, policy: &Policy) -> Self {
+        let (namespace, name) = (clusters.old.namespace().to_owned(), clusters.old.name().to_owned());
+        let gates = policy.gates_where(|gate| clusters.each().any(|cluster| gate.covers(cluster)));
+        Self { namespace, name, protected: policy.protect.covers(clusters.old), is_found: true, gates }
+    }
+
+    /// Its labels are not known, so only a gate with no selector covers it.
+    pub(super) fn not_found(namespace: &str, name: String, policy: &Policy) -> Self {
+        let gates = policy.gates_where(|gate| gate.selector.is_none() && gate.has_namespace(namespace));
+        Self { namespace: namespace.to_owned(), name, protected: false, is_found: false, gates }
     }
 
     pub(super) fn place(&self, effects: Vec<Effect>) -> Vec<Effect> {
@@ -156,6 +138,7 @@ impl Effect {
             from: Json::Null,
             to: Json::Null,
             waiting: None,
+            starts_at: None,
             causes: causes.into_iter().collect(),
             changes: Vec::new(),
             omitted_changes: 0,
@@ -192,6 +175,7 @@ impl Effect {
     pub(super) fn absorb(&mut self, other: Self) {
         other.causes.into_iter().for_each(|cause| self.blame(cause));
         self.omitted_changes += other.omitted_changes;
+        self.starts_at = self.starts_at.or(other.starts_at);
         for change in other.changes {
             if !self.changes.contains(&change) {
                 self.list(|| change);

@@ -68,7 +68,7 @@ fn owners<'a>(planner: &Planner<'a>, edit: Edit<'_>, object: &Object) -> LookupR
         });
         return Ok(clusters
             .into_iter()
-            .map(|sides| Owner { id: ClusterId::of(sides.old, planner.policy), cluster: Some(sides) })
+            .map(|sides| Owner { id: ClusterId::of(sides, planner.policy), cluster: Some(sides) })
             .collect());
     }
     let parts = match object.role() {

@@ -53,7 +53,7 @@ pub fn effects<'a>(planner: &Planner<'a>, edit: Edit<'a>) -> LookupResult<Vec<Ef
     Ok(owner.id.place(effect::merged(holds.apply(effects).into_iter().chain(pauses).collect())))
 }
 
-fn target_of(object: &Object) -> Target {
+pub(super) fn target_of(object: &Object) -> Target {
     match object.role() {
         Role::ControlPlane => Target::ControlPlane,
         Role::Pool => Target::Pool(object.pool_name().to_owned()),

@@ -17,6 +17,12 @@ pub type Edit<'a> = Sides<Option<&'a Object>>;
 /// A refused edit has the old object on both sides.
 pub struct Edits<'a>(HashMap<Key, Edit<'a>>);
 
+impl<'a> Edits<'a> {
+    pub fn get(&self, key: &Key) -> Option<Edit<'a>> {
+        self.0.get(key).copied()
+    }
+}
+
 impl<'a> FromIterator<Edit<'a>> for Edits<'a> {
     fn from_iter<I: IntoIterator<Item = Edit<'a>>>(edits: I) -> Self {
         Self(edits.into_iter().filter_map(|edit| Some((edit.latest()?.key(), edit))).collect())
@@ -47,7 +53,7 @@ pub(super) struct Owner<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn edit_at(&self, key: &Key) -> Option<Edit<'a>> {
-        self.edits.0.get(key).copied()
+        self.edits.get(key)
     }
 
     /// Like [`find`](Self::find), for an object that is at hand and needs no lookup.
@@ -66,12 +72,11 @@ impl<'a> Planner<'a> {
             None => self.facts.cluster_naming(part)?.unwrap_or(part).name().to_owned(),
         };
         let edit = self.find(&Reference::new(kinds::CLUSTER.kind, &name).in_namespace(part.namespace()))?;
-        let not_found =
-            || ClusterId { namespace: part.namespace().to_owned(), name, protected: false, is_found: false };
+        let not_found = || ClusterId::not_found(part.namespace(), name, self.policy);
         Ok(match edit.both() {
             None if edit.latest().is_none() => Some(Owner { id: not_found(), cluster: None }),
             Some(sides) if !sides.old.is_terminating() => {
-                Some(Owner { id: ClusterId::of(sides.old, self.policy), cluster: Some(sides) })
+                Some(Owner { id: ClusterId::of(sides, self.policy), cluster: Some(sides) })
             }
             _ => None,
         })

@@ -1,5 +1,7 @@
 //! The parts of a policy that load, and do nothing.
 
+use jiff::Timestamp;
+
 use super::lock::Lock;
 use super::{Level, Mode, Policy};
 use crate::model::object::{Json, Object, Path, Step, path};
@@ -7,7 +9,7 @@ use crate::util::text::{nearest, quoted};
 
 impl Policy {
     /// A sentence for each idle part that can be found without a cluster.
-    pub fn idle_parts(&self) -> Vec<String> {
+    pub fn idle_parts(&self, now: Timestamp) -> Vec<String> {
         let mut found = Vec::new();
         for (index, scope) in self.scopes.iter().enumerate() {
             let is_stricter = |rule, level: Level| level > self.level(rule) && level != self.level_at_deny(rule);
@@ -25,6 +27,11 @@ impl Policy {
         }
         let terms = self.protect.selector().into_iter().flat_map(|selector| selector.idle_terms());
         found.extend(terms.map(|term| format!("protect.selector {term}")));
+        for gate in self.gates.iter() {
+            found.extend(
+                gate.why_idle(now).map(|why| format!("the gate {} can never refuse, since {why}", quoted(&gate.name))),
+            );
+        }
         for entry in self.required() {
             if let Some(name) = entry.namespaces().impossible() {
                 found.push(format!(

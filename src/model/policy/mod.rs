@@ -2,6 +2,7 @@
 
 mod annotation;
 pub mod config_map;
+mod gate;
 mod lint;
 mod lock;
 
@@ -10,8 +11,8 @@ mod namespaces;
 mod protect;
 mod scope;
 mod selector;
-mod unprotect;
 mod weakening;
+mod window;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer};
 
 pub use annotation::{Before, MetadataMap, RequiredAnnotation, RequiredLabel};
+pub use gate::{Closure, Gate, read_gates};
 pub use lock::Lock;
 pub use names::Checked;
 pub use namespaces::Namespaces;
@@ -28,6 +30,7 @@ pub use selector::LabelSelector;
 pub use weakening::Weakening;
 
 use crate::model::object::{self, Kind, Object, Step};
+use crate::model::overrides::Overrides;
 use crate::util::yaml::{self, RepeatedKeys};
 
 pub const DEFAULT: &str = include_str!("default.yaml");
@@ -70,6 +73,8 @@ pub struct Policy {
     pub labels: Arc<[RequiredAnnotation]>,
     pub locks: Arc<[Lock]>,
     pub protect: Protect,
+    pub gates: Arc<[Gate]>,
+    pub overrides: Overrides,
     pub controllers: Vec<String>,
     /// Where the guard itself runs. It is not part of the file.
     pub own_namespace: Option<String>,
@@ -108,6 +113,11 @@ impl Policy {
         self.locks.iter().filter(move |lock| lock.kind.0 == kind)
     }
 
+    /// The positions of the gates that pass the test.
+    pub fn gates_where(&self, test: impl Fn(&Gate) -> bool) -> Vec<usize> {
+        self.gates.iter().enumerate().filter(|(_, gate)| test(gate)).map(|(position, _)| position).collect()
+    }
+
     /// The entries of `annotations` and of `labels`.
     pub fn required(&self) -> impl Iterator<Item = &RequiredAnnotation> {
         self.annotations.iter().chain(self.labels.iter())
@@ -137,6 +147,7 @@ impl Policy {
             [Step::Key(root), _, Step::Key(key)] if root == "metadata" => Some(&**key),
             _ => None,
         });
-        self.required().flat_map(RequiredAnnotation::keys).chain(self.protect.keys()).chain(locked)
+        let of_gates = self.gates.iter().flat_map(|gate| &gate.selector).flat_map(LabelSelector::keys);
+        self.required().flat_map(RequiredAnnotation::keys).chain(self.protect.keys()).chain(of_gates).chain(locked)
     }
 }

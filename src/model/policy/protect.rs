@@ -45,12 +45,14 @@ impl Protect {
     /// Every reason that protects the Cluster. A mark of `false` cancels no other.
     pub fn reasons(&self, cluster: &Object) -> Vec<Protection<'_>> {
         let is_marked = |value: Option<&str>| value.is_some_and(|value| value != "false");
+        // It must name the Cluster, so that a copy of the manifest does not take it along.
+        let is_retired = cluster.annotation(marks::RETIRE) == Some(cluster.name());
         let keys = std::iter::once(marks::PROTECTED).chain(self.marks());
         let possible = keys.flat_map(|key| [Protection::Label(key), Protection::Annotation(key)]);
         let holds = |reason: &Protection<'_>| match reason {
             Protection::Label(key) => is_marked(cluster.label(key)),
             Protection::Annotation(key) => is_marked(cluster.annotation(key)),
-            Protection::Selector => self.selector().is_some_and(|selector| selector.matches(cluster)),
+            Protection::Selector => !is_retired && self.selector().is_some_and(|selector| selector.matches(cluster)),
         };
         possible.chain([Protection::Selector]).filter(holds).collect()
     }

@@ -1,8 +1,10 @@
-//! A label selector in a policy file. kube does the matching.
+//! A label selector in a policy file or a flag. kube does the matching.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
 
 use kube::core::{Expression, SelectorExt};
+use regex::Regex;
 use serde::Deserialize;
 
 use super::names::Key;
@@ -53,6 +55,35 @@ impl From<Written> for LabelSelector {
     }
 }
 
+/// As kubectl's `-l` takes it.
+impl FromStr for LabelSelector {
+    type Err = &'static str;
+
+    fn from_str(mut text: &str) -> Result<Self, Self::Err> {
+        const EXPECTED: &str = "expected terms like env=prod, env!=dev, env in (a,b), env notin (a,b), env or !env";
+        let term =
+            r"^\s*(?:!\s*([\w./-]+)|([\w./-]+)(?:\s*(==|=|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w\s.,-]*)\))?)\s*(,|$)";
+        let (term, mut expressions) = (Regex::new(term).map_err(|_| EXPECTED)?, Vec::new());
+        loop {
+            let parts = term.captures(text).ok_or(EXPECTED)?;
+            let part = |index| parts.get(index).map_or("", |part| part.as_str());
+            let (key, values) = (part(2).to_owned(), part(6).split(',').map(|value| value.trim().to_owned()).collect());
+            expressions.push(match (part(3), part(5)) {
+                _ if key.is_empty() => Expression::DoesNotExist(part(1).to_owned()),
+                ("=" | "==", _) => Expression::Equal(key, part(4).to_owned()),
+                ("!=", _) => Expression::NotEqual(key, part(4).to_owned()),
+                (_, "in") => Expression::In(key, values),
+                (_, "notin") => Expression::NotIn(key, values),
+                _ => Expression::Exists(key),
+            });
+            if part(7).is_empty() {
+                return Ok(Self(expressions));
+            }
+            text = text.get(part(0).len()..).unwrap_or_default();
+        }
+    }
+}
+
 impl LabelSelector {
     pub fn matches(&self, object: &Object) -> bool {
         let labels = object.metadata("labels").entries().iter();
@@ -68,7 +99,7 @@ impl LabelSelector {
     /// Whether this matches all that the other does.
     pub fn includes(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.values_by_key(), other.values_by_key());
-        theirs.values().any(Values::is_empty)
+        other.matches_nothing()
             || ours.iter().all(|(key, ours)| ours.include(theirs.get(key).unwrap_or(&Values::default())))
     }
 
@@ -101,14 +132,8 @@ impl LabelSelector {
         })
     }
 
-    /// Each label that an object can change to stop matching, with the values that would do. `None` is its removal.
-    pub fn ways_out(&self) -> impl Iterator<Item = (&str, Vec<Option<&str>>)> {
-        self.0.iter().map(|expression| match expression {
-            Expression::In(key, _) | Expression::Equal(key, _) | Expression::Exists(key) => (key.as_str(), vec![None]),
-            Expression::NotIn(key, values) => (key.as_str(), values.iter().map(|value| Some(value.as_str())).collect()),
-            Expression::NotEqual(key, value) => (key.as_str(), vec![Some(value.as_str())]),
-            Expression::DoesNotExist(key) => (key.as_str(), vec![Some("true")]),
-        })
+    pub fn matches_nothing(&self) -> bool {
+        self.values_by_key().values().any(Values::is_empty)
     }
 }
 

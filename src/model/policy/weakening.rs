@@ -34,6 +34,12 @@ impl Policy {
             (protects_less(whole), "rules", "protected Clusters can be deleted"),
             (has_weaker_scope, "scopes", "the guard only warns or protects less in some namespaces"),
             (selects_less, "protect.selector", "some Clusters that it matched may lose their protection"),
+            (lacks_any(gates(old), gates(self)), "gates", "a gate no longer holds changes back"),
+            (
+                old.overrides.require_reason && !self.overrides.require_reason,
+                "overrides",
+                "an override needs no reason",
+            ),
             (lacks_any(before.marks(), after.marks()), "protect.marks", "a mark no longer protects a Cluster"),
             (lacks_any(before.crds(), after.crds()), "protect.crds", "a CRD can be deleted with its objects"),
         ]
@@ -41,6 +47,10 @@ impl Policy {
         .filter_map(|(is_weaker, key, effect)| is_weaker.then_some(Weakening { key, effect }))
         .collect()
     }
+}
+
+fn gates(policy: &Policy) -> impl Iterator<Item = &str> {
+    policy.gates.iter().map(|gate| &*gate.name)
 }
 
 fn lacks_any<'a>(before: impl Iterator<Item = &'a str>, after: impl Iterator<Item = &'a str>) -> bool {

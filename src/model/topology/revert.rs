@@ -39,7 +39,7 @@ impl Renderer {
         let mut fields = fields_of(clusters);
         fields.retain(|field| !is_only_defaulted(field, states, &self.budget) && is_read(field));
         for map in [path!(metadata.labels), path!(metadata.annotations)] {
-            fields.extend(diff::differs(clusters.old.field(map), clusters.new.field(map)).then(|| map.clone()));
+            fields.extend(diff::differs(map, &clusters.old.json, &clusters.new.json).then(|| map.clone()));
         }
         let mut reverts: Vec<_> =
             fields.into_iter().map(|field| Revert { object: clusters.new.key(), field }).collect();

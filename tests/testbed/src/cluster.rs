@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::control_plane::ControlPlane;
 use crate::pool::Pooled;
 use crate::process::Process;
-use crate::{Client, Guard, GuardSetup, Output, PERSON, eventually, repo, shared};
+use crate::{Client, Guard, GuardSetup, Output, PERSON, Reply, eventually, repo, shared};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Crds {
@@ -44,9 +44,7 @@ impl Drop for Cluster {
 impl Cluster {
     /// `binary` is the guard, which also goes on the PATH of [`sh`](Self::sh).
     pub fn start(binary: &Path, crds: Crds) -> Self {
-        let cluster = Self::on(Arc::new(ControlPlane::start()), binary);
-        cluster.install(crds);
-        cluster
+        Self::on(Arc::new(ControlPlane::start("100")), binary).with(crds)
     }
 
     /// Like [`start`](Self::start), but takes over the control plane of an earlier test if there is one.
@@ -54,10 +52,11 @@ impl Cluster {
         let pooled = Pooled::take(crds);
         let mut cluster = match &pooled {
             Some(pooled) => Self::on(pooled.plane.clone(), binary),
-            None => Self::start(binary, crds),
+            // This trades memory for a quarter of kube-apiserver's time, which a benchmark must not.
+            None => Self::on(Arc::new(ControlPlane::start("400")), binary).with(crds),
         };
         if pooled.is_some() {
-            eventually("the earlier hooks are gone", || cluster.hooks_in_force() == (false, false));
+            eventually("the earlier hooks are gone", || cluster.probe().code == 201);
         }
         cluster.pooled = pooled.or_else(|| Some(Pooled::new(cluster.plane.clone(), crds)));
         cluster
@@ -71,7 +70,7 @@ impl Cluster {
         cluster
     }
 
-    fn install(&self, crds: Crds) {
+    fn with(self, crds: Crds) -> Self {
         let own = crate::read("examples/crds.yaml");
         let as_v1beta1 = || own.replace("storage: false", "storage: yes").replace("storage: true", "storage: false");
         match crds {
@@ -83,6 +82,7 @@ impl Cluster {
         }
         .ok();
         self.sh("kubectl wait --for=condition=Established crd --all").ok();
+        self
     }
 
     /// Starts the garbage collector and the namespace controller.
@@ -91,6 +91,7 @@ impl Cluster {
             "kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 \
              --use-service-account-credentials --controllers=garbagecollector,namespace",
             self.folder.path(),
+            "400",
         ));
         self
     }
@@ -148,6 +149,8 @@ impl Cluster {
         let mut shell = Command::new("bash");
         shell.args(["-euo", "pipefail", "-c", script]).current_dir(&self.folder).env_clear().env("PATH", path.unwrap());
         shell.env("HOME", self.folder.path()).env("KUBECONFIG", self.path("kubeconfig")).env("REPO", repo(""));
+        // kubectl and Helm spend a third of their short lives on collecting garbage.
+        shell.env("GOGC", "off").env("GOMEMLIMIT", "512MiB");
         Output::of(&mut shell, input)
     }
 
@@ -162,7 +165,8 @@ impl Cluster {
 
     /// How to run the guard with no more rights than `manifests/` gives it.
     pub fn guard_setup(&self, policy: &str) -> GuardSetup {
-        self.sh(r#"kubectl apply -f "$REPO/manifests/namespace.yaml" -f "$REPO/manifests/rbac.yaml""#).ok();
+        self.sh(r#"kubectl apply --validate=false -f "$REPO/manifests/namespace.yaml" -f "$REPO/manifests/rbac.yaml""#)
+            .ok();
         GuardSetup {
             policy: policy.to_owned(),
             kubeconfig: Some(self.kubeconfig_of("capi-guard", "capi-guard")),
@@ -204,7 +208,7 @@ impl Cluster {
         if self.api(PERSON).get(registered).code != 404 {
             self.unregister();
         }
-        self.apply(configurations).ok();
+        self.sh_with("kubectl apply --validate=false -f -", configurations).ok();
         let mutates = configurations.contains("MutatingWebhookConfiguration");
         eventually("the guard is registered", || self.hooks_in_force() == (true, mutates));
     }
@@ -212,6 +216,13 @@ impl Cluster {
     pub fn unregister(&self) {
         self.sh(&crate::manual::blocks("docs/install.md", "In an emergency", "sh").concat()).ok();
         eventually("the guard is unregistered", || self.hooks_in_force() == (false, false));
+    }
+
+    fn probe(&self) -> Reply {
+        let version = format!("cluster.x-k8s.io/{}", self.cluster_version());
+        let spec = json!({"controlPlaneEndpoint": {"host": "probe.invalid", "port": 1}});
+        let probe = json!({"apiVersion": version, "kind": "Cluster", "metadata": {"name": "probe"}, "spec": spec});
+        self.api(PERSON).call("POST", &format!("/apis/{version}/namespaces/default/clusters?dryRun=All"), &probe)
     }
 
     /// Whether the validating and the mutating hook get to see a write, by kube-apiserver's own count.
@@ -226,10 +237,7 @@ impl Cluster {
             (of(r#"type="validating""#), of(r#"type="admit""#))
         };
         let before = calls();
-        let version = format!("cluster.x-k8s.io/{}", self.cluster_version());
-        let spec = json!({"controlPlaneEndpoint": {"host": "probe.invalid", "port": 1}});
-        let probe = json!({"apiVersion": version, "kind": "Cluster", "metadata": {"name": "probe"}, "spec": spec});
-        api.call("POST", &format!("/apis/{version}/namespaces/default/clusters?dryRun=All"), &probe);
+        self.probe();
         let after = calls();
         (before.0 != after.0, before.1 != after.1)
     }

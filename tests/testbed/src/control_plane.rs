@@ -32,7 +32,8 @@ fn token(secret: &str, user: &str) -> String {
 }
 
 impl ControlPlane {
-    pub fn start() -> Self {
+    /// `gogc` is how many percent a Go program's heap grows between two collections.
+    pub fn start(gogc: &str) -> Self {
         let (ca, folder, [port, etcd, peer]) = (Ca::default(), TempDir::new().unwrap(), [(); 3].map(|()| free_port()));
         let pair = ca.issue(2100);
         let secret = ca.issue(2100).key.lines().nth(2).unwrap().replace(['+', '/', '='], "");
@@ -46,6 +47,7 @@ impl ControlPlane {
                  --listen-client-urls=http://127.0.0.1:{etcd} --advertise-client-urls=http://127.0.0.1:{etcd}"
             ),
             folder.path(),
+            gogc,
         );
         let mut api_server = Process::launch(
             &format!(
@@ -55,6 +57,7 @@ impl ControlPlane {
                  --service-account-key-file=tls.crt --service-account-signing-key-file=tls.key --service-account-issuer=https://127.0.0.1"
             ),
             folder.path(),
+            gogc,
         );
         let mut reaper = Command::new("sh");
         reaper.args(["-c", r#"read -r _; kill -KILL "$1" "$2"; rm -rf "$3""#, "sh"]);

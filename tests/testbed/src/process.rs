@@ -25,10 +25,11 @@ impl Process {
         Self { child, log: log.to_owned() }
     }
 
-    /// Starts a command line in a folder, where its log goes too.
-    pub fn launch(line: &str, folder: &Path) -> Self {
+    /// Starts a Go program in a folder, where its log goes too.
+    pub fn launch(line: &str, folder: &Path, gogc: &str) -> Self {
         let (program, flags) = line.split_once(' ').unwrap();
         let mut command = Command::new(program);
+        command.env("GOGC", gogc);
         Self::start(command.args(flags.split_whitespace()).current_dir(folder), &folder.join(format!("{program}.log")))
     }
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::merge;
 use crate::admission::engine::{self, Line, Stage, Verdict};
 use crate::admission::rules::{self, RuleContext};
@@ -20,6 +22,7 @@ pub struct Checker<'a> {
     pub policy: &'a Policy,
     pub stage: Stage,
     pub user: String,
+    pub time: Timestamp,
     pub snapshot: Snapshot<'a>,
     pub namesakes: NamesakeIndex,
     pub diagnostics: Vec<Diagnostic>,
@@ -53,7 +56,7 @@ impl Checker<'_> {
     }
 
     pub fn change<'c>(&'c self, action: Action<'c>) -> Change<'c> {
-        Change::simulated(action, &self.user)
+        Change { time: self.time, ..Change::simulated(action, &self.user) }
     }
 
     pub async fn verdict(&self, action: Action<'_>) -> Verdict {
@@ -95,7 +98,7 @@ impl Checker<'_> {
         verdict
     }
 
-    fn lines(&self, verdict: &Verdict, action: Action<'_>) -> Vec<Line> {
+    pub fn lines(&self, verdict: &Verdict, action: Action<'_>) -> Vec<Line> {
         verdict.refusal_lines(&self.change(action)).into_iter().chain(verdict.warning_lines(|_| true)).collect()
     }
 }

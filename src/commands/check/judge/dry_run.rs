@@ -28,11 +28,12 @@ pub async fn user_name(api: &Api) -> Option<String> {
     review.field(path!(status.userInfo.username)).as_text().map(str::to_owned)
 }
 
-/// The server's refusals that `known` does not hold already.
+/// The server's refusals that `known` does not hold already. Those of the rule `skipped` are left out.
 pub async fn refusals(
     api: &Api,
     applies: &[Apply<'_>],
     known: &[Diagnostic],
+    skipped: Option<&str>,
     progress: &ProgressBar,
 ) -> Vec<Diagnostic> {
     let mut served = HashMap::new();
@@ -84,7 +85,7 @@ pub async fn refusals(
             _ => Level::Error,
         };
         let known = refused.get(&Subject::from(object)).map_or(&[][..], Vec::as_slice);
-        Ok(server_refusal::diagnostics(one.manifest, reply.status(), level, known))
+        Ok(server_refusal::diagnostics(one.manifest, reply.status(), level, known, skipped))
     };
     // kustomize's own files are not meant for the cluster.
     let sent = applies.iter().filter(|one| !one.manifest.object.kind.group.ends_with("kustomize.config.k8s.io"));

@@ -3,8 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use jiff::Timestamp;
-
 use super::checker::Checker;
 use crate::admission::engine::{Line, Outcome};
 use crate::admission::rules::change_notice;
@@ -13,9 +11,9 @@ use crate::commands::check::manifest::Manifest;
 use crate::commands::check::plan::Plan;
 use crate::commands::terminal::{LOOKUP_TIMEOUT, Subject};
 use crate::model::facts::{Facts, LookupError, LookupResult};
-use crate::model::kinds;
-use crate::model::object::{Key, Object};
-use crate::model::plan::{self, Action, Edit, Edits, Planner, Target, Write};
+use crate::model::kinds::{self, Role};
+use crate::model::object::{Key, Object, marks};
+use crate::model::plan::{self, Action, Edit, Edits, Effect, Planner, Target, Write};
 use crate::model::policy::{self, Policy};
 use crate::model::topology::Renderer;
 
@@ -29,6 +27,7 @@ pub type Places<'a> = HashMap<Key, &'a Manifest>;
 /// about, or empty.
 pub async fn plan(checker: &mut Checker<'_>, policy: &Policy, places: &Places<'_>, namespace: &str) -> Plan {
     let mut effects = of_each_subject(checker, places, plan::effects_on).await;
+    effects.extend(new_overrides(checker).await);
     for effect in &mut effects {
         let is_loss = matches!(effect.action, Action::Destroy | Action::Unprotect) && effect.target == Target::Cluster;
         if effect.action == Action::Destroy
@@ -50,6 +49,25 @@ pub async fn plan(checker: &mut Checker<'_>, policy: &Policy, places: &Places<'_
         checker.snapshot.all(kinds::CLUSTER.kind, namespace).await.unwrap_or_default()
     };
     Plan::new(effects, &clusters)
+}
+
+async fn new_overrides(checker: &Checker<'_>) -> Vec<Effect> {
+    let all: Vec<Edit<'_>> = checker.edits.iter().map(|edit| edit.as_ref().map(Option::as_deref)).collect();
+    let has_one = |new: &Object| {
+        new.annotation(marks::OVERRIDE).is_some() && (new.kind.is_cluster_api() || new.role() == Role::Namespace)
+    };
+    let (edits, renderer) = (&Edits::from_iter(all.iter().copied()), &Renderer::new(Instant::now()));
+    let (mut effects, policy, now) = (Vec::new(), checker.policy, checker.time);
+    for edit in all.iter().filter(|edit| edit.new.is_some_and(has_one)) {
+        let of_edit = |facts: &Facts| {
+            plan::overrides_in(
+                &Planner { edits, facts, policy, renderer, now, is_wanted: &|_| true, is_thorough: true },
+                *edit,
+            )
+        };
+        effects.extend(checker.resolve(of_edit).await);
+    }
+    effects
 }
 
 /// What the topology controller would write after the edits.
@@ -78,7 +96,7 @@ async fn of_each_subject<T>(
 ) -> Vec<T> {
     undo_refused(checker);
     let all: Vec<Edit<'_>> = checker.edits.iter().map(|edit| edit.as_ref().map(Option::as_deref)).collect();
-    let (edits, now) = (Edits::from_iter(all.iter().copied()), Timestamp::now());
+    let (edits, now) = (Edits::from_iter(all.iter().copied()), checker.time);
     let (mut results, mut seen, mut errors) = (Vec::new(), HashSet::new(), Vec::new());
     let is_undone = |edit: &Edit<'_>| !edit.map(|side| side.map(std::ptr::from_ref)).differ();
     for edit in all.iter().filter(|edit| !is_undone(edit)) {

@@ -5,6 +5,7 @@ mod checker;
 pub mod delete;
 pub mod dry_run;
 pub mod effects;
+pub mod gates;
 mod keep_mark;
 mod managed_fields;
 mod merge;

@@ -18,8 +18,15 @@ struct Complaint {
     message: String,
 }
 
-/// One diagnostic for each cause of the refusal, except for those that `known` already reports.
-pub fn diagnostics(manifest: &Manifest, status: Status, level: Level, known: &[&Diagnostic]) -> Vec<Diagnostic> {
+/// One diagnostic for each cause of the refusal, except for those that `known` already reports, and those of the
+/// rule `skipped`.
+pub fn diagnostics(
+    manifest: &Manifest,
+    status: Status,
+    level: Level,
+    known: &[&Diagnostic],
+    skipped: Option<&str>,
+) -> Vec<Diagnostic> {
     let prefix = if level == Level::Refused { "the API server refuses it" } else { "could not check" };
     let diagnostic = |Complaint { field, message }| {
         let (message, _) = message.split_once(OUR_TAG).unwrap_or((&message, ""));
@@ -30,7 +37,9 @@ pub fn diagnostics(manifest: &Manifest, status: Status, level: Level, known: &[&
         };
         Diagnostic::new(level, format!("{prefix}: {}", text::one_line(&message))).on(manifest, field.as_ref())
     };
-    let is_new = |cause: &Complaint| !known.iter().any(|known| repeats(cause, known));
+    let is_skipped =
+        |cause: &Complaint| skipped.is_some_and(|rule| cause.message.contains(&format!("{OUR_TAG}{rule}]")));
+    let is_new = |cause: &Complaint| !is_skipped(cause) && !known.iter().any(|known| repeats(cause, known));
     causes(status).into_iter().filter(is_new).map(diagnostic).collect()
 }
 

@@ -153,6 +153,7 @@ pub fn summary(plan: &Plan) -> String {
         (parts(Action::Destroy) - planes - addons, "pool", "destroyed"),
         (addons, "add-on", "destroyed"),
         (clusters(Action::Unprotect), "", "unprotected"),
+        (with(Action::Override).count(), "override", "set"),
         (machines, "machine", "replaced"),
         (uncounted, "group", "of unknown size replaced"),
         (with(Action::Unknown).count(), "effect", "unknown"),
