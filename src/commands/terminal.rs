@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use crate::io::api::Api;
 use crate::model::object::{Json, Key, Object, path};
-use crate::model::policy::Policy;
 use crate::util::text;
 
 /// How long the lookups for one object may take. The first of a kind lists all of it.
@@ -39,12 +38,6 @@ pub struct Connection {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-}
-
-impl Common {
-    pub fn policy(&self) -> Result<Policy> {
-        Ok(Policy::load(self.policy.as_deref())?)
-    }
 }
 
 impl Connection {

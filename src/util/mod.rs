@@ -3,4 +3,6 @@
 pub mod files;
 pub mod group;
 pub mod text;
+
+pub mod program;
 pub mod yaml;

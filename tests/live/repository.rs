@@ -1,5 +1,7 @@
 //! `check` in a team's repository and pipeline.
 
+use serde_json::Value;
+use testbed::fixtures::{Edit, yaml};
 use testbed::manual::blocks;
 use testbed::{Cluster, Crds, Output, eventually};
 
@@ -29,15 +31,66 @@ fn after(cluster: &Cluster, edit: &str, heading: &str) -> Output {
 #[ignore = "needs the Kubernetes binaries: run scripts/test"]
 fn the_recipes_render_both_sides_and_take_the_policy_from_main() {
     let cluster = start(Crds::Own);
-    for heading in ["With kustomize", "With Helm"] {
+    for (heading, if_broken) in [("In CI", 2), ("With Helm", 1)] {
         after(&cluster, "", heading).quiet().says("0 refusals");
         after(&cluster, "sed -i s/us-west-2/eu-west-1/ values.yaml overlays/prod/*", heading)
             .refused("immutable-field", "spec.region");
         let broken = after(&cluster, "echo '[' | tee values.yaml > base/kustomization.yaml", heading);
-        broken.exits(1).hides("Checked");
+        broken.exits(if_broken).hides("capi-guard/protected");
     }
-    let emptied = "echo '{}' > policy.yaml; echo 'resources: []' > overlays/prod/kustomization.yaml";
-    after(&cluster, emptied, "With kustomize").refused("protected", "Cluster default/demo");
+    for removal in ["echo 'resources: []' > overlays/prod/kustomization.yaml", "rm -r overlays"] {
+        after(&cluster, &format!("echo '{{}}' > policy.yaml; {removal}"), "In CI")
+            .refused("protected", "Cluster default/demo")
+            .says("--> base/cluster.yaml:5:")
+            .says("1 refusal,");
+    }
+}
+
+/// A class in one overlay, and a Cluster of it in each of two others. One of those includes the class again.
+const FLEET: &str = r#"
+git rm -qr overlays && mkdir -p class shop overlays/{class,east,west}
+csplit -s -f part "$REPO/examples/clusterclass.yaml" '/^kind: Cluster$/-1' && mv part00 class/all.yaml && mv part01 shop/all.yaml
+echo 'resources: [all.yaml]' | tee class/kustomization.yaml > shop/kustomization.yaml
+echo 'resources: [../../class]' > overlays/class/kustomization.yaml
+echo '{resources: [../../shop], namePrefix: east-}' > overlays/east/kustomization.yaml
+echo 'resources: [../../shop, ../../class]' > overlays/west/kustomization.yaml
+git add . && git commit -qm fleet && git update-ref refs/remotes/origin/main HEAD
+"#;
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn overlays_are_checked_together_and_findings_point_at_their_sources() {
+    let cluster = start(Crds::Own);
+    let check = |edit: &str, flags: &str| {
+        cluster.sh(&format!("{REPOSITORY}{FLEET}{edit}\ncapi-guard check --base origin/main {flags}"))
+    };
+    let roll = "sed -i 's/spec: {format: cloud-config}/spec: {format: ignition}/' class/all.yaml";
+    check(roll, "-k 'overlays/*' --strict").quiet().says("2 of 2 clusters change: 4 machines replaced");
+    check(roll, "-k overlays/class --strict").exits(1).says("none of its Clusters is in view");
+    check("git mv class/all.yaml class/a.yaml; sed -i s/all/a/ class/kustomization.yaml", "-k 'overlays/*'")
+        .quiet()
+        .hides("Plan:");
+
+    check("sed -i s/general/generl/ shop/all.yaml", "-k overlays/class overlays/east -o github")
+        .exits(1)
+        .says("::error file=shop/all.yaml,line=12,col=19,title=capi-guard/invalid-topology::Cluster default/east-shop");
+    check("echo 'labels: [{pairs: {a: b}}]' >> overlays/west/kustomization.yaml", "-k 'overlays/*'")
+        .exits(2)
+        .says("overlays/class and overlays/west render it differently");
+    check("mkdir overlays/empty", "-k 'overlays/*'").exits(2).says("cannot render overlays/empty");
+}
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn kube_apiserver_agrees_with_the_cases_for_schemas() {
+    let (cluster, cases) = (start(Crds::Own), yaml(&testbed::read("tests/schemas/cases.yaml")));
+    cluster.sh_with("kubectl create -f -", &cases["crd"].to_string()).ok();
+    let send = |object: &Value| cluster.sh_with("kubectl apply --dry-run=server -f -", &object.to_string());
+    eventually("the CRD is served", || send(&cases["valid"]).code == 0);
+    for case in cases["cases"].as_array().unwrap() {
+        let output = send(&cases["valid"].with(&case["edit"].to_string()));
+        assert_eq!(output.code != 0, case["field"].is_string(), "{case}: {}", output.text());
+    }
 }
 
 #[test]

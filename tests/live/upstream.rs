@@ -12,22 +12,33 @@ use crate::{apply, binary, eks, plan, start, topology};
 
 #[test]
 #[ignore = "needs CAPI_GUARD_SHARED and the Kubernetes binaries: run scripts/test"]
-fn capas_templates_are_admitted_twice_with_no_warning() {
+fn capas_templates_are_admitted_twice_and_warned_of_only_where_they_are_out_of_date() {
+    // At Kubernetes 1.33, two of them ask for Amazon Linux 2, and a class has `cloud-provider: aws` in three places.
+    let assert_only_those = |output: Output| {
+        let stdout = output.ok().says("0 refusals, 5 warnings, 0 errors").stdout;
+        assert_eq!(["Amazon Linux 2 (AL2)", "--cloud-provider=aws"].map(|flaw| stdout.matches(flaw).count()), [2, 3]);
+    };
     let cluster = start(Crds::Upstream(["capi-v1.10.10", "capa-v2.11.1"]));
     let _guard = cluster.guard("");
     std::os::unix::fs::symlink(shared("manifests"), cluster.path("templates")).unwrap();
+    let crds = ["capi-v1.10.10", "capa-v2.11.1"].map(|name| shared("crds").join(name).display().to_string()).join(" ");
+    for flags in [&format!("--crds {crds}"), "--live"] {
+        assert_only_those(cluster.sh(&format!("capi-guard check -f templates {flags}")));
+    }
     for _ in 0..2 {
-        for command in ["capi-guard check -f templates", "capi-guard check --live -f templates"] {
-            cluster.sh(command).quiet().says("0 refusals, 0 warnings, 0 errors");
-        }
         cluster.sh("kubectl apply -f templates/").quiet();
+        cluster.sh("capi-guard check --live -f templates").quiet().says("0 refusals, 0 warnings, 0 errors");
     }
     let owners =
         cluster.sh(r"kubectl get clusters -A -o jsonpath='{.items[*].metadata.annotations.capi-guard\.dev/owner}'");
     assert_eq!(owners.ok().stdout, ["dev"; 8].join(" "));
     cluster.sh("kubectl get awsclusters,awsmachinetemplates,awsmanagedcontrolplanes,awsmanagedmachinepools,clusters -A -o yaml >dump.yaml").ok();
-    cluster.sh("capi-guard check -f templates --against dump.yaml").quiet().says("0 refusals, 0 warnings, 0 errors");
-    cluster.sh("capi-guard doctor").quiet().says("0 warnings");
+    cluster
+        .sh("capi-guard check -f templates --against dump.yaml")
+        .ok()
+        .says("0 refusals, 1 warning, 0 errors")
+        .says("AL2");
+    cluster.sh("capi-guard doctor").ok().says("2 warnings").says("warning[part-mismatch]");
 
     for (edit, rule, field) in [
         ("s/region: .*/region: ap-south-1/", "immutable-field", "spec.region"),

@@ -4,7 +4,7 @@ use serde_json::Value;
 use testbed::fixtures::{Edit, object, review};
 use testbed::{CAPI, Guard, GuardSetup};
 
-use crate::admission::{Request, create, edit, update};
+use crate::admission::{Request, edit, update};
 use crate::binary;
 use crate::plan::{API_SERVER_FLAG, World, bootstrapped, class_with_a_worker_patch, sized, with_a_group};
 
@@ -204,12 +204,6 @@ fn versions_that_do_not_fit_only_draw_warnings() {
         .says("skips");
     send(&World::of("clusterclass"), "Cluster", "spec: {topology: {version: v1.32.0}}")
         .warned("version-skew", "spec.topology.version");
-
-    let even = other.get("KubeadmControlPlane").with("spec: {replicas: 2}");
-    create(&even).send().warned("version-skew", "spec.replicas");
-    create(&even.with("spec: {kubeadmConfigSpec: {clusterConfiguration: {etcd: {external: {endpoints: [a]}}}}}"))
-        .send()
-        .admitted();
 }
 
 #[test]

@@ -50,7 +50,12 @@ fn each_fixture_is_judged_as_the_webhook_judges_it() {
         let stored: Vec<_> = others.chain(fixture.old()).chain(dump).collect();
         let output = against(&stored.iter().collect::<Vec<_>>(), &[&fixture.requested()], "--validating-only -o json");
         let mut found = findings(&output);
-        found.retain(|finding| finding.contains(fixture.rule));
+        // Only the commands give advice.
+        let advice =
+            ["warning network-layout spec.network.subnets", "warning invalid-value spec.endpointAccess.public"];
+        let is_advice =
+            |finding: &str| advice.contains(&finding) && !fixture.warned.iter().any(|field| finding.ends_with(field));
+        found.retain(|finding| finding.contains(fixture.rule) && !is_advice(finding));
         let [refused, warned] = [("refused", &fixture.refused), ("warning", &fixture.warned)].map(|(level, fields)| {
             fields.iter().map(|field| format!("{level} {} {field}", fixture.rule)).collect::<Vec<_>>()
         });
@@ -91,7 +96,8 @@ fn a_repair_is_a_warning_and_a_list_is_replaced_whole() {
 
 #[test]
 fn a_v1beta2_subnet_needs_an_id() {
-    let manifest = object("new-aws-cluster").with("spec: {network: {subnets: [{cidrBlock: 10.0.0.0/24}]}}");
+    let manifest =
+        object("new-aws-cluster").with("spec: {network: {subnets: [{cidrBlock: 10.0.0.0/24, isPublic: true}]}}");
     against(&[], &[&manifest], "").refused("invalid-value", "spec.network.subnets[0].id");
     against(&[], &[&manifest.as_v1beta1()], "").quiet();
 }

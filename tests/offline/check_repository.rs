@@ -23,7 +23,7 @@ fn a_folder_that_must_be_rendered_is_an_error_that_says_how() {
     {
         for name in ["kustomization.yaml", "kustomization.yml", "Kustomization"] {
             let output = check("-f c", name, &format!("resources: [cluster.yaml]\n{change}"));
-            output.exits(2).says("`kubectl kustomize c/prod | capi-guard check -f -`").says(&format!("{name}:2:"));
+            output.exits(2).says("`capi-guard check -k c/prod`").says(&format!("{name}:2:"));
         }
     }
     let prefixed = "\u{feff}resources: [cluster.yaml]\r\nnamePrefix: a-\r\n";

@@ -9,7 +9,7 @@ use testbed::{Output, read, repo};
 use crate::binary;
 
 /// Runs a script in an empty folder, with the examples and the guard at hand.
-fn sh(script: &str) -> Output {
+pub fn sh(script: &str) -> Output {
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(repo("examples"), folder.path().join("examples")).unwrap();
     let path = format!("{}:{}", binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
@@ -18,7 +18,7 @@ fn sh(script: &str) -> Output {
     Output::of(&mut shell, "")
 }
 
-const REPOSITORY: &str = "
+pub const REPOSITORY: &str = "
 git init -q . && git config user.name test && git config user.email test@example.com
 mkdir clusters && cp examples/cluster.yaml clusters && cp examples/policy.yaml .
 git add clusters policy.yaml && git commit -qm one && git update-ref refs/remotes/origin/main HEAD
@@ -26,7 +26,8 @@ git add clusters policy.yaml && git commit -qm one && git update-ref refs/remote
 
 #[test]
 fn the_pages_show_real_output_of_check() {
-    replay("docs/check.md", "", sh);
+    replay("docs/check.md", "Schemas", sh);
+    replay("docs/check.md", "What the manifests are compared with", sh);
     replay("docs/plan.md", "In a pull request", sh);
     replay("docs/clusterclass.md", "Before it is applied", sh);
     replay("docs/clusterclass.md", "Print what a class renders", sh);
@@ -35,6 +36,7 @@ fn the_pages_show_real_output_of_check() {
 #[test]
 fn the_ci_step_and_the_hook_stop_a_changed_region_or_a_removed_cluster_and_nothing_else() {
     let [step, hook] = ["In CI", "Before a commit"].map(|heading| blocks("docs/check.md", heading, "sh").concat());
+    let step = step.replace("-k 'overlays/*'", "-f clusters");
     let commit = format!("cat >.git/hooks/pre-commit <<'HOOK'\n{hook}HOOK\nchmod +x .git/hooks/*; git commit -qam two");
     for check in [step, commit] {
         let after = |edit| sh(&format!("{REPOSITORY}sed -i '{edit}' clusters/cluster.yaml\n{check}"));

@@ -174,7 +174,8 @@ fn an_update_that_is_not_judged_makes_no_lookup() {
         ("class-cluster", "metadata: {labels: {a: b}}"),
         ("class", "spec: {workers: {machineDeployments: []}}"),
     ] {
-        assert_eq!(edit(&object(name), patch).under(NO_NOTICE).queries(), [], "{patch}");
+        let others_off = "rules: {change-notice: off, invalid-topology: off}";
+        assert_eq!(edit(&object(name), patch).under(others_off).queries(), [], "{patch}");
     }
 }
 

@@ -222,11 +222,13 @@ impl<'a> Evaluation<'a> {
     fn record(&mut self, rule: &'static Rule, run: impl FnOnce(Report<'_>) -> LookupResult) {
         // Each finding is held back until the next one, so that an immediate repeat can be dropped.
         let mut held: Option<Finding> = None;
+        let wants_advice = self.context.change.is_simulated;
         let mut add = |finding: Finding| {
             self.verdict.add(rule.id, self.outcome(rule, finding.severity, finding.binds_arriving), finding)
         };
         let result = run(&mut |finding| {
-            if !held.as_ref().is_some_and(|held| held.repeats(&finding))
+            if (wants_advice || !finding.is_advice)
+                && !held.as_ref().is_some_and(|held| held.repeats(&finding))
                 && let Some(previous) = held.replace(finding)
             {
                 add(previous);

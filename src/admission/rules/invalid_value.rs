@@ -1,16 +1,17 @@
 use std::collections::HashSet;
 
 use super::{Hook, Rule, RuleContext};
+use crate::model::change::Action;
 use crate::model::facts::LookupResult;
 use crate::model::finding::{Finding, Report, Severity};
 use crate::model::kinds;
 use crate::model::kinds::record::{EksName, Network};
-use crate::model::object::{Object, Path, Step, cidr, marks, path};
+use crate::model::object::{Object, Path, Sides, Step, cidr, marks, path};
 use crate::util::text::{nearest, quoted};
 
 pub static RULE: Rule = Rule {
     id: "invalid-value",
-    summary: "Refuses values that no release of Cluster API or CAPA can work with.",
+    summary: "Refuses values that no release of Cluster API or CAPA can work with, and warns of those that fail later.",
     doc: "\
 The rule refuses these values:
 
@@ -26,15 +27,40 @@ The rule refuses these values:
 - A node group's `scaling` that has only one of `minSize` and `maxSize`, a `minSize` below 0 or above `maxSize`, or a
   `maxSize` below 1.
 - A node group that has both `remoteAccess` and `awsLaunchTemplate`, or `amiType: CUSTOM` without a launch template.
-- An AWSMachinePool whose `minSize` is above its `maxSize`. The rule does not compare these with a MachinePool's replicas.
+- An AWSMachinePool whose `minSize` is above its `maxSize`, or that has both `mixedInstancesPolicy` and `spotMarketOptions`.
+- A KMS alias as an `encryptionConfig.provider`.
 
-The rule also warns when a Cluster, AWSCluster or AWSMachineTemplate gets a label or annotation under `capi-guard.dev/`
-that neither the guard nor the policy uses. The warning suggests the closest known key.
+An instance's settings get the same checks in an AWSMachineTemplate, in a pool's launch template, and in what a class renders:
+
+| Setting | In a machine template | In a launch template |
+|---|---|---|
+| `marketType` is `OnDemand` or `CapacityBlock` beside `spotMarketOptions` | Refused | Refused |
+| A capacity reservation for Spot instances, or one that its preference contradicts | Refused | A warning |
+| `marketType: CapacityBlock` with no reservation | Missing | Refused |
+| An io1 or io2 volume with no `iops`, `throughput` on one that is not gp3, or a further volume with no `deviceName` | Missing | A warning |
+| `placementGroupPartition` or `elasticIpPool` without the fields that it needs | Missing | |
+| `instanceMetadataTags: enabled` | A warning | A warning |
+| A `Name` tag, also among the cluster's `additionalTags` | A warning | |
+
+What is missing from a machine template only causes a warning, since a patch of a class may add it. In a rendering it is refused.
+
+The rule warns of these values:
+
+- A launch template for which CAPA replaces the pool without end: an empty `maxPrice`, `httpProtocolIpv6: enabled`, or a
+  `privateDnsName` with no `hostnameType`.
+- A pool on which CAPA panics: `marketType: Spot` without `spotMarketOptions`, or a `mixedInstancesPolicy` that is added
+  without `instancesDistribution`.
+- In `check`, `spotMarketOptions` that are added or removed while the manifest has no `marketType`. CAPA has stored the old type.
+- In `check`, a private-only EKS endpoint in a VPC that CAPA makes.
+- In `check`, `vpcCni.disable` or `kubeProxy.disable`, when it is turned on in a running cluster. In kubectl, `change-notice`
+  warns of that.
+- A label or annotation under `capi-guard.dev/` that neither the guard nor the policy uses, on a Cluster, an AWSCluster or an
+  AWSMachineTemplate. The warning suggests the closest known key.
 
 Upstream's other checks change from release to release, so the guard does not repeat them. `check --live` shows them.",
     hooks: &[Hook::create(kinds::GUARDED), Hook::update(kinds::GUARDED)],
     state: Some(judge),
-    change: Some(warn_of_unknown_keys),
+    change: Some(judge_change),
     audits: |_| true,
     ..Rule::BASE
 };
@@ -105,10 +131,18 @@ fn check_subnet_ids(network: &Network, object: &Object, report: Report<'_>) {
     }
 }
 
+fn judge_change(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
+    if let Action::Update { old, new } = context.change.action {
+        new.record().edit_checks.iter().for_each(|check| check(Sides { old, new }, report));
+    }
+    warn_of_unknown_keys(context, report);
+    Ok(())
+}
+
 /// A mistyped mark protects nothing, and nothing else would say so.
-fn warn_of_unknown_keys(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
+fn warn_of_unknown_keys(context: &RuleContext<'_>, report: Report<'_>) {
     const MAPS: [&Path; 2] = [path!(metadata.labels), path!(metadata.annotations)];
-    let Some(new) = context.change.requested().filter(|new| new.record().has_keys_checked) else { return Ok(()) };
+    let Some(new) = context.change.requested().filter(|new| new.record().has_keys_checked) else { return };
     let is_stored =
         |key| context.change.stored().is_some_and(|old| MAPS.iter().any(|map| old.field(map).entry(key).is_some()));
     let known = || {
@@ -136,5 +170,4 @@ fn warn_of_unknown_keys(context: &RuleContext<'_>, report: Report<'_>) -> Lookup
             }
         }
     }
-    Ok(())
 }

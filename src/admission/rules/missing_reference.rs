@@ -5,7 +5,7 @@ use crate::model::facts::Query;
 use crate::model::finding::{Finding, Severity};
 use crate::model::kinds;
 use crate::model::kinds::record::IdentityRef;
-use crate::model::object::{Json, Object, Path, Reference, path};
+use crate::model::object::{Json, Key, Object, Path, Reference, path};
 use crate::util::text::{self, quoted};
 
 pub static RULE: Rule = Rule {
@@ -16,6 +16,8 @@ The rule warns of a reference to a template, control plane, infrastructure objec
 exist, and suggests the closest name. The webhook does not apply this rule, since tools apply a cluster's objects in any order.
 
 Without `--live`, `check` warns only if the files hold another object of that kind, so you can still check a single file.
+With `--prune` or `--base` the files are complete, so it also warns of any object that the previous side did not name. It does not
+repeat a reference that led nowhere before the change.
 The identity `default` never counts as missing, since CAPA creates it. `check --strict` fails on the warning.",
     enforcer: Enforcer::Commands,
     only_warns: true,
@@ -65,6 +67,10 @@ pub fn named_by(object: &Object) -> Vec<Named> {
 }
 
 impl Named {
+    pub fn key(&self) -> Key {
+        self.reference.clone().in_namespace(&self.namespace)
+    }
+
     pub fn query(&self) -> Query {
         Query::target(&self.reference, &self.namespace)
     }

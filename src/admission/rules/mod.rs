@@ -15,8 +15,9 @@ mod holds_clusters;
 mod identities;
 mod immutable_field;
 mod immutable_template;
-mod in_use;
+pub mod in_use;
 mod invalid_policy;
+mod invalid_topology;
 pub mod invalid_value;
 mod kept_value;
 pub mod missing_reference;
@@ -24,6 +25,7 @@ pub mod name_collision;
 pub mod network_layout;
 mod omitted_replicas;
 pub mod own_namespace;
+pub mod part_mismatch;
 pub mod policy_change;
 mod protected;
 mod provisioned_subnet;
@@ -52,6 +54,8 @@ pub const ALL: &[&Rule] = &[
     &required_metadata::LABELS,
     &invalid_value::RULE,
     &network_layout::RULE,
+    &part_mismatch::RULE,
+    &invalid_topology::RULE,
     &name_collision::RULE,
     &version_skew::RULE,
     &protected::RULE,

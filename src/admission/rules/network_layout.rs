@@ -32,7 +32,10 @@ cover the two zones that EKS needs, so it is refused in these cases:
 - It has exactly one subnet.
 - It has no subnets, no `vpc.id`, and `availabilityZoneUsageLimit: 1`.
 - All its subnets state a zone, and they cover fewer than two. With a `vpc.id`, this only causes a warning. With
-  `restrictPrivateSubnets` and no `vpc.id`, only the private subnets count.",
+  `restrictPrivateSubnets` and no `vpc.id`, only the private subnets count.
+
+In `check`, the rule also warns of a new VPC that has no public subnet, or a zone with a private subnet and no public one. CAPA
+needs a public subnet for each zone's NAT gateway.",
     hooks: &[Hook::create(KINDS), Hook::update(KINDS)],
     state: Some(judge),
     change: Some(judge_create),
@@ -93,14 +96,15 @@ fn aws_network(context: &RuleContext<'_>, network: &Network, object: &Object, re
     }
 }
 
+/// us-east-1a, us-east-1-bos-1a and us-east-1-wl1-bos-wlz-1 are in us-east-1; us-east-10a is not.
+pub fn is_in_region(zone: &str, region: &str) -> bool {
+    zone.strip_prefix(region).is_some_and(|rest| rest.starts_with(|next: char| !next.is_ascii_digit()))
+}
+
 fn zones(network: &Network, region: &str, subnets: &[Subnet<'_>], report: Report<'_>) {
-    // us-east-1a, us-east-1-bos-1a and us-east-1-wl1-bos-wlz-1 are in us-east-1; us-east-10a is not.
-    let inside = |zone: &str| {
-        zone.strip_prefix(region).is_some_and(|rest| rest.starts_with(|next: char| !next.is_ascii_digit()))
-    };
     for subnet in subnets {
         let subnet::Attributes { zone, id, ipv4, ipv6, .. } = subnet.attributes;
-        if region.is_empty() || zone.is_empty() || inside(zone) {
+        if region.is_empty() || zone.is_empty() || is_in_region(zone, region) {
             continue;
         }
         let (example, region) = (quoted(&format!("{region}a")), quoted(region));

@@ -18,14 +18,12 @@ This rule only warns, since tools apply a cluster's objects in any order. It war
 - A kubeadm pool's version is set to a different minor version from its control plane's, so it cannot add machines.
 - A KubeadmControlPlane or a topology skips a minor version, or goes down one. A topology may skip versions if its class has
   `kubernetesVersions` or an upgrade plan extension, since Cluster API then takes each step by itself.
-- A KubeadmControlPlane has stacked etcd and an even number of replicas.
 
 `check` looks at the state after all the files are applied, and `doctor` reports the cases that exist in a cluster. Pools
 follow their control plane in an upgrade, so `doctor` reports one that is up to three versions behind only when the control
 plane's newest Machine is a day old. If a lookup fails, there is no warning.",
     hooks: &[
         Hook::create(POOLS).through(webhook::for_writes),
-        Hook::create(&[kinds::KUBEADM_CONTROL_PLANE.kind]).through(webhook::for_writes),
         Hook::update(POOLS).through(webhook::for_writes),
         Hook::update(&[kinds::CLUSTER.kind, kinds::KUBEADM_CONTROL_PLANE.kind, kinds::AWS_MANAGED_CONTROL_PLANE.kind])
             .through(webhook::for_writes),
@@ -46,7 +44,6 @@ plane's newest Machine is a day old. If a lookup fails, there is no warning.",
 pub const POOLS: &[&Kind] = kinds_where!(|kind| matches!(kind.role, Role::Pool));
 const VERSION: &Path = path!(spec.version);
 const POOL_VERSION: &Path = path!(spec.template.spec.version);
-const REPLICAS: &Path = path!(spec.replicas);
 /// Kubernetes supports a kubelet that is this many minor versions older than the API server.
 const MOST_BEHIND: i64 = 3;
 /// How long the pools may take to follow an upgraded control plane.
@@ -59,13 +56,12 @@ fn judge(context: &RuleContext<'_>, report: Report<'_>) -> LookupResult {
     let result = match (new.role(), old) {
         (Role::Pool, _) if is_set(POOL_VERSION) => judge_pool(context, new, report),
         (Role::Cluster, Some(old)) => judge_topology(context, Sides { old, new }, report),
-        (Role::ControlPlane, _) => {
-            // EKS's steps are locks of `immutable-field`, and it has no count.
+        (Role::ControlPlane, Some(old)) if is_set(VERSION) => {
+            // EKS's steps are locks of `immutable-field`.
             if new.record().eks_name.is_none() {
-                old.into_iter().for_each(|old| judge_step(VERSION, Sides { old, new }, report));
-                judge_count(context, new, report);
+                judge_step(VERSION, Sides { old, new }, report);
             }
-            if old.is_some() && is_set(VERSION) { judge_pools_of(context, new, report) } else { Ok(()) }
+            judge_pools_of(context, new, report)
         }
         _ => Ok(()),
     };
@@ -96,20 +92,6 @@ fn judge_step(field: &Path, Sides { old, new }: Sides<&Object>, report: Report<'
         _ => return,
     };
     report(Finding::at(field, format!("{problem}, from {was} to {now}")).because(reason).fix(fix));
-}
-
-fn judge_count(context: &RuleContext<'_>, plane: &Object, report: Report<'_>) {
-    let is_stacked = plane.field(path!(spec.kubeadmConfigSpec.clusterConfiguration.etcd.external)).is_blank();
-    if let Some(count) = plane.field(REPLICAS).as_integer().filter(|count| *count > 0 && count % 2 == 0)
-        && is_stacked
-        && !context.change.leaves_alone(REPLICAS)
-    {
-        report(
-            Finding::at(REPLICAS, format!("is {count}, an even number"))
-                .because("etcd tolerates no more failures than it would with one member fewer")
-                .fix("Choose an odd number."),
-        );
-    }
 }
 
 /// How a pool's version breaks Kubernetes' skew policy, if it does.

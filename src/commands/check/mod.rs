@@ -1,5 +1,6 @@
 //! `check`: judges a whole set of manifests before anything is applied.
 
+mod base;
 mod diagnostic;
 mod document;
 mod judge;
@@ -11,10 +12,10 @@ mod read;
 pub mod render;
 mod report;
 mod secrecy;
+mod sides;
 mod spans;
 
 use std::cell::LazyCell;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -24,48 +25,70 @@ use crate::commands::terminal::{self, Exit};
 use crate::io::lookup::Snapshot;
 use crate::model::change::UNKNOWN_USER;
 use crate::model::facts::Fields;
+use crate::model::object::Sides;
 use crate::model::policy::Level;
+use base::Base;
 use diagnostic::Diagnostic;
 use judge::delete::Sender;
-use judge::{Checker, apply, delete, dry_run, effects, gates, prune, references, rendered_dry_run, topology};
+use judge::{
+    Checker, apply, delete, dry_run, effects, gates, prune, references, rendered_dry_run, rendered_schema, topology,
+    unseen,
+};
 use manifest::Manifest;
 pub use options::Options;
 use plan::Plan;
+use read::{Crds, Linter, Previous};
 use report::{Format, Report};
 
 pub async fn run(options: Options) -> Result<(String, Exit)> {
-    let from_stdin = options.files.iter().chain(&options.against).filter(|path| *path == Path::new("-"));
+    let from_stdin =
+        options.files.iter().chain(&options.against).chain(&options.crds).filter(|path| sides::is_stdin(path));
     ensure!(from_stdin.count() <= 1, "standard input can be read only once");
     // With nothing to compare with, every object would count as new.
-    let has_plan = options.live || options.delete || !options.against.is_empty();
-    ensure!(has_plan || options.fail_on.is_empty(), "--fail-on needs a plan, so add --against, --live or --delete");
-    let named = options.common.policy()?;
+    let has_plan = options.live || options.delete || options.base.is_some() || !options.against.is_empty();
+    ensure!(
+        has_plan || options.fail_on.is_empty(),
+        "--fail-on needs a plan, so add --base, --against, --live or --delete"
+    );
+    let is_pruned = options.prune || options.base.is_some();
+    let base = options.base.as_deref().map(Base::open).transpose()?;
+    let (named, warning) = policy::load(options.common.policy.as_deref(), base.as_ref())?;
     let api = if options.live { Some(options.common.connection.open().await?) } else { None };
     let (policy, mut diagnostics, mut notes) =
         policy::choose(named, options.common.policy.as_deref(), api.as_ref()).await?;
+    diagnostics.extend(warning);
     let namespace =
         options.namespace.as_deref().or(api.as_ref().map(|api| &*api.client.namespace)).unwrap_or("default");
 
     let progress = terminal::progress().with_message("reading");
-    let (input, earlier) = (read::input(&options.files, namespace), read::input(&options.against, namespace));
+    let Sides { old: earlier, new: input } = sides::read(&options, base.as_ref(), namespace)?;
+    let crds = Crds::read(&options.crds, &mut diagnostics);
     notes.extend(input.notes());
     let (manifests, mut against) = (input.manifests, earlier.manifests);
-    read::replace_mistyped(&mut against, &manifests, &mut diagnostics);
+    let previous = Previous::compare(&mut against, &manifests, &crds, options.live, &mut diagnostics);
     // If a file could not be read, its objects must not be taken for removed.
     let is_whole = input.errors.is_empty();
     diagnostics.extend(input.errors.into_iter().chain(earlier.errors));
     let first_file = match manifests.first() {
         Some(manifest) => manifest.document.file.to_string(),
-        None => options.files.first().map(|path| path.to_string_lossy().into_owned()).unwrap_or_default(),
+        None => options
+            .files
+            .iter()
+            .chain(&options.kustomize)
+            .next()
+            .map(|path| path.to_string_lossy().into_owned())
+            .unwrap_or_default(),
     };
     let kept = manifests.iter().map(|manifest| manifest.object.key()).collect();
     let mut removed = if is_whole && !options.delete { prune::removed(&against, &kept) } else { Vec::new() };
     let (count, removed_count) = (manifests.len(), removed.len());
-    removed.retain(|_| options.prune);
-    if count == 0 && is_whole && !options.prune {
+    removed.retain(|_| is_pruned);
+    if count == 0 && is_whole && !is_pruned {
         diagnostics.push(Diagnostic::error("the input holds no Kubernetes object".to_owned()));
     }
-    let manifests = read::usable(manifests, options.namespace.as_deref(), &policy, &mut diagnostics);
+    let linter = Linter { namespace: options.namespace.as_deref(), policy: &policy, crds: &crds, previous: &previous };
+    let (manifests, unreported) = linter.usable(manifests, &mut diagnostics);
+    notes.extend(unreported);
 
     progress.set_message("checking");
     // The plan takes the place of the notices that single requests would get.
@@ -109,9 +132,22 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
             apply::judge(&mut checker, one).await;
         }
         delete::judge(&mut checker, removed, Sender::DeliveryTool).await;
-        let known = manifests.iter().chain(&against).map(|manifest| &manifest.object.kind);
-        references::judge(&mut checker, &manifests, (!options.live).then(|| known.collect())).await;
-        if let Some(api) = api.as_ref().filter(|_| !options.no_dry_run) {
+        let scope = references::Scope {
+            against: &against,
+            given: &kept,
+            is_live: options.live,
+            is_complete: is_pruned && is_whole,
+        };
+        references::judge(&mut checker, &manifests, scope).await;
+        if !options.live && is_whole {
+            unseen::judge(&mut checker, &policy, &places).await;
+        }
+        let dry_runs = api.as_ref().filter(|_| !options.no_dry_run);
+        if !crds.is_empty() && dry_runs.is_none() {
+            let writes = effects::writes(&mut checker, &places).await;
+            checker.diagnostics.extend(rendered_schema::violations(&crds, &writes, &places));
+        }
+        if let Some(api) = dry_runs {
             // The installed guard knows only the present time, and one object at a time.
             let judged_here =
                 (options.at.is_some() || change_gate::RULE.is_in_use(&policy)).then_some(change_gate::RULE.id);
@@ -132,7 +168,7 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         }
     }
     let report = Report::new(count, checker.diagnostics, safe_commands, plan)
-        .with_removed(removed_count, options.prune)
+        .with_removed(removed_count, is_pruned)
         .with_input(first_file, notes)
         .failing_on(&options.fail_on);
     Ok((report.render(options.output)?, report.exit(options.strict)))

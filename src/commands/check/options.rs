@@ -9,10 +9,20 @@ use crate::commands::terminal::{self, Common};
 use crate::model::plan::Action;
 
 #[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("previous").args(["against", "base"]).multiple(true))]
 pub struct Options {
-    /// The manifests to check: files, folders (read recursively), or - for standard input
-    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    /// The manifests to check: files, folders (read recursively), quoted globs, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required_unless_present = "kustomize", num_args = 1..)]
     pub(super) files: Vec<PathBuf>,
+    /// Folders or quoted globs to render with kustomize, and to check together with those of -f
+    #[arg(short, long, value_name = "DIR", num_args = 1..)]
+    pub(super) kustomize: Vec<PathBuf>,
+    /// Check the change since the merge base with this git revision, under that revision's policy. Implies --prune
+    #[arg(long, value_name = "REV", conflicts_with = "delete")]
+    pub(super) base: Option<String>,
+    /// Also validate the objects against the CRDs in these files or folders
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "delete")]
+    pub(super) crds: Vec<PathBuf>,
     /// Check the manifests as updates of these: the previous manifests, a dump from kubectl get, or both
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub(super) against: Vec<PathBuf>,
@@ -26,7 +36,7 @@ pub struct Options {
     #[arg(long)]
     pub(super) delete: bool,
     /// Also check the deletion of each object that is in --against and not in -f
-    #[arg(long, requires = "against", conflicts_with = "delete")]
+    #[arg(long, requires = "previous", conflicts_with = "delete")]
     pub(super) prune: bool,
     /// Exit with 1 on warnings too
     #[arg(long)]

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::diagnostic::{Diagnostic, Level};
 use super::manifest::Manifest;
-use super::read;
+use super::read::{self, Crds, Linter, Previous};
 use crate::commands::terminal::{self, Connection, LOOKUP_TIMEOUT};
 use crate::io::lookup::{self, Snapshot};
 use crate::model::facts::{Facts, Fields, LookupError, LookupResult, Query, try_all};
@@ -77,7 +77,9 @@ fn read_input<'a>(options: &'a Options, namespace: &str) -> Result<(Vec<Manifest
     let more = read::input(&paths.into_iter().map(PathBuf::from).collect::<Vec<_>>(), namespace);
     input.manifests.extend(more.manifests);
     let mut mistakes: Vec<Diagnostic> = input.errors.into_iter().chain(more.errors).collect();
-    let manifests = read::usable(input.manifests, options.namespace.as_deref(), &Policy::built_in(), &mut mistakes);
+    let (policy, crds, previous) = (&Policy::built_in(), &Crds::default(), &Previous::default());
+    let linter = Linter { namespace: options.namespace.as_deref(), policy, crds, previous };
+    let (manifests, _) = linter.usable(input.manifests, &mut mistakes);
     if let Some(mistake) = mistakes.iter().find(|mistake| mistake.level == Level::Error) {
         let place = mistake.location.as_ref().map(|at| format!("{}:{}: ", at.file, at.line)).unwrap_or_default();
         bail!("{place}{}", mistake.sentence());

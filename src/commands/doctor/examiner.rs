@@ -16,6 +16,7 @@ use crate::io::api::{Api, ApiError};
 use crate::io::lookup::{self, Snapshot, Source};
 use crate::model::change::{Action, Change, UNKNOWN_USER};
 use crate::model::facts::{Fields, Query};
+use crate::model::finding::Style;
 use crate::model::kinds;
 use crate::model::object::{Kind, Object, Reference};
 use crate::model::policy::Policy;
@@ -144,7 +145,19 @@ impl<'a> Examiner<'a> {
         self.verdict(action, rules, stage).await.refused_or_unenforced_lines()
     }
 
-    pub async fn verdict(&self, action: Action<'_>, rules: &[&Rule], stage: Stage) -> Verdict {
+    /// Warns of all that the rule would say if the object were created today.
+    pub async fn warn_by(&mut self, rule: &'static Rule, object: &Object) {
+        let action = Action::Create(object);
+        let verdict = self.verdict(action, &[rule], Stage::Validate).await;
+        let refusals = verdict.refusal_lines(&Change::simulated(action, UNKNOWN_USER));
+        for line in refusals.into_iter().chain(verdict.warning_lines(|_| true)) {
+            let message = format!("{}: {}", line.label(), line.finding.text(Style::PLAIN));
+            let diagnosis = Diagnosis::new(Health::Warning, rule.id, message, object.kubectl("edit"));
+            self.findings.push(diagnosis.about(object).grouped_by(line.label()));
+        }
+    }
+
+    async fn verdict(&self, action: Action<'_>, rules: &[&Rule], stage: Stage) -> Verdict {
         let change = Change::simulated(action, UNKNOWN_USER);
         let source = self.namesakes.source_for(change.object(), &self.snapshot);
 

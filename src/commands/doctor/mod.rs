@@ -52,7 +52,7 @@ enum Format {
 }
 
 pub async fn run(options: Options) -> Result<(String, Exit)> {
-    let mut policy = options.common.policy()?;
+    let mut policy = Policy::load(options.common.policy.as_deref())?;
     let progress = terminal::progress().with_message("connecting");
     let api = options.common.connection.open().await?;
     let mut notes = Vec::new();

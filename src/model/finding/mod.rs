@@ -36,6 +36,8 @@ pub struct Finding {
     pub severity: Severity,
     /// Whether it refuses even a move or a restore, to which other findings are only warnings.
     pub binds_arriving: bool,
+    /// Whether only `check` and `doctor` report it.
+    pub is_advice: bool,
     /// These identify a flaw by its place and value, but by no list index. If the stored object has a flaw with the
     /// same fingerprint, the request did not cause it.
     pub fingerprints: Vec<String>,
@@ -103,6 +105,11 @@ impl Problem {
         Self::Statement(clause.into())
     }
 
+    /// Empty unless the problem is a plain clause.
+    pub fn clause(&self) -> &str {
+        if let Self::Statement(clause) | Self::Other(clause) = self { clause } else { "" }
+    }
+
     pub fn of_change(was: &Json, now: &Json) -> Self {
         match (was, now) {
             (Json::Map(_), Json::Null) => Self::Removed,
@@ -141,6 +148,12 @@ impl Finding {
         Self { field: Some(field.into()), ..Self::on_object(problem) }
     }
 
+    /// A flaw that is the same one wherever the field has this problem.
+    pub fn flaw(field: impl Into<Path>, problem: impl Into<Text>) -> Self {
+        let (field, problem) = (field.into(), problem.into());
+        Self::at(&field, problem.clone()).with_fingerprint(field, &problem)
+    }
+
     pub fn on_object(problem: impl Into<Problem>) -> Self {
         Self {
             field: None,
@@ -155,6 +168,7 @@ impl Finding {
             affected_clusters: Vec::new(),
             severity: Severity::Overridable,
             binds_arriving: false,
+            is_advice: false,
             fingerprints: Vec::new(),
         }
     }
@@ -199,6 +213,11 @@ impl Finding {
 
     pub fn with_severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
+    }
+
+    /// A warning for a review of the files, on a setting that is common or may well be meant.
+    pub fn into_advice(self) -> Self {
+        Self { severity: Severity::Warning, is_advice: true, ..self }
     }
 
     pub fn with_fingerprint(mut self, place: impl std::fmt::Display, value: &str) -> Self {

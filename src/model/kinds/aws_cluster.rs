@@ -4,7 +4,7 @@ use super::record::reaction::Reaction::Update;
 use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, Finalizer, Guarded, IdentityRef, Kept, Record, Role};
 use super::shared::network::{self, NETWORK};
-use super::shared::{endpoint, garbage_collection, load_balancer};
+use super::shared::{endpoint, garbage_collection, load_balancer, machine_spec, nat_zones};
 use crate::model::finding::Severity::{Firm, FirmWithOverride, Overridable, Warning};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Kind, Path, marks, path};
@@ -41,7 +41,12 @@ pub static AWS_CLUSTER: Record = Record {
         Kept { fields: endpoint::FIELDS, when: |_, _| true },
     ],
     cidr_fields: &[network::CIDR_FIELDS, CIDR_FIELDS],
-    value_checks: &[garbage_collection::check_annotations, load_balancer::check_names_differ],
+    value_checks: &[
+        garbage_collection::check_annotations,
+        load_balancer::check_names_differ,
+        machine_spec::check_inherited_tags,
+    ],
+    new_layout_checks: &[nat_zones::check],
     reactions: &[
         network::REACTIONS,
         endpoint::REACTIONS,

@@ -3,7 +3,7 @@ use super::record::reaction::LaunchInput::Placement;
 use super::record::reaction::Reaction::{self, ByValue, Defer, Ignore, Launch, Nothing, Update};
 use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, Finalizer, Group, Guarded, Record, Role};
-use super::shared::{instance_metadata, launch_template};
+use super::shared::{instance_metadata, launch_template, machine_spec, pool_loops};
 use crate::model::finding::{Finding, Report};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Kind, Object, Path, path};
@@ -20,7 +20,9 @@ pub static AWS_MACHINE_POOL: Record = Record {
     is_guarded: true,
     conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
-    value_checks: &[check_sizes],
+    machine_spec: Some(path!(spec.awsLaunchTemplate)),
+    value_checks: &[check_sizes, check_mixed_instances, machine_spec::check, pool_loops::check],
+    edit_checks: &[pool_loops::check_edit],
     ..Record::BASE
 };
 
@@ -77,6 +79,17 @@ fn check_sizes(pool: &Object, report: Report<'_>) {
                 .reason(", which ", "AWS refuses")
                 .fix("Lower minSize, or raise maxSize. Each defaults to 1.")
                 .with_fingerprint("sizes", &format!("{min} {max}")),
+        );
+    }
+}
+
+fn check_mixed_instances(pool: &Object, report: Report<'_>) {
+    const SPOT: &Path = path!(spec.awsLaunchTemplate.spotMarketOptions);
+    if !pool.field(SPOT).is_null() && !pool.field(pool_loops::MIXED).is_null() {
+        report(
+            Finding::flaw(SPOT, "is set together with mixedInstancesPolicy")
+                .reason(", which ", "CAPA and AWS refuse")
+                .fix("Remove it, and ask for Spot instances in the policy's instancesDistribution."),
         );
     }
 }

@@ -1,6 +1,6 @@
 use super::record::Converted::{self, Added, Dropped};
 use super::record::{DefaultValue, LockedSpec, Record, Role};
-use super::shared::{instance_metadata, template};
+use super::shared::{instance_metadata, machine_spec, template};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Json, Kind, Object, Path, path};
 use crate::model::refusal::Refusal;
@@ -8,7 +8,9 @@ use crate::model::refusal::Refusal;
 pub static AWS_MACHINE_TEMPLATE: Record = Record {
     kind: &Kind::fixed(INFRASTRUCTURE_GROUP, "AWSMachineTemplate", "awsmachinetemplates"),
     role: Role::Template,
+    machine_spec: Some(MACHINE_SPEC),
     is_guarded: true,
+    value_checks: &[machine_spec::check],
     has_keys_checked: true,
     defaults: &[DEFAULTS, &instance_metadata::defaults(METADATA_OPTIONS)],
     conversion: &[CONVERSION],

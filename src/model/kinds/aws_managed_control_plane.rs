@@ -2,15 +2,16 @@ use super::record::Converted::{self, Added, Moved};
 use super::record::lock::{
     self, ALWAYS, Lock, LockTable, LockedEdit, ONCE_SET, PROVISIONED, SET_AND_PROVISIONED, Unless, When, presence,
 };
-use super::record::reaction::Reaction::{self, Addons, ByValue, Ignore, Update, Upgrade};
+use super::record::reaction::Reaction::{self, Addons, ByValue, Disables, Ignore, Update, Upgrade};
 use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, EksName, Finalizer, Guarded, IdentityRef, Kept, Network, Record, Role};
 use super::shared::network::{self, NETWORK};
-use super::shared::{eks_addons, eks_ratchets, eks_zones, endpoint, garbage_collection, iam_role};
+use super::shared::{
+    eks_addons, eks_lockouts, eks_ratchets, eks_zones, endpoint, garbage_collection, iam_role, machine_spec, nat_zones,
+};
 use crate::model::finding::Severity::{Firm, Overridable, Warning};
-use crate::model::finding::{Finding, Report};
 use crate::model::object::kind::CONTROL_PLANE_GROUP;
-use crate::model::object::{Json, Kind, Object, Path, cidr, path, version};
+use crate::model::object::{Kind, Object, Path, cidr, path, version};
 
 pub static AWS_MANAGED_CONTROL_PLANE: Record = Record {
     kind: &Kind::fixed(CONTROL_PLANE_GROUP, "AWSManagedControlPlane", "awsmanagedcontrolplanes"),
@@ -49,8 +50,14 @@ pub static AWS_MANAGED_CONTROL_PLANE: Record = Record {
         Kept { fields: &[path!(spec.roleName)], when: |stored, _| stored.is_provisioned() },
     ],
     cidr_fields: &[network::CIDR_FIELDS, &[SECONDARY_RANGE, path!(spec.endpointAccess.publicCIDRs[])]],
-    value_checks: &[garbage_collection::check_annotations, check_endpoint_access],
-    new_layout_checks: &[eks_zones::check],
+    value_checks: &[
+        garbage_collection::check_annotations,
+        eks_lockouts::check_endpoint_access,
+        eks_lockouts::check_key,
+        machine_spec::check_inherited_tags,
+    ],
+    edit_checks: &[eks_lockouts::check_edit],
+    new_layout_checks: &[eks_zones::check, nat_zones::check],
     reactions: &[network::REACTIONS, endpoint::REACTIONS, REACTIONS],
     ..Record::BASE
 };
@@ -66,12 +73,13 @@ const REACTIONS: Reactions = &[
         spec![version],
     ),
     (Addons, spec![addons]),
+    (Disables("vpc-cni"), spec![disableVPCCNI, vpcCni.disable]),
+    (Disables("kube-proxy"), spec![kubeProxy.disable]),
     (
         Update,
         spec![
             accessConfig.authenticationMode,
             accessEntries,
-            disableVPCCNI,
             encryptionConfig,
             endpointAccess,
             iamAuthenticatorConfig,
@@ -194,16 +202,4 @@ const NEVER_APPLIED: &[Lock] = &[
 fn is_moved_to_the_list(edit: &LockedEdit<'_>, requested: &Object) -> bool {
     let listed = requested.field(path!(spec.network.vpc.secondaryCidrBlocks)).items();
     edit.now.is_null() && listed.iter().any(|entry| cidr::are_equal(entry.get("ipv4CidrBlock"), edit.was))
-}
-
-fn check_endpoint_access(plane: &Object, report: Report<'_>) {
-    const PUBLIC: &Path = path!(spec.endpointAccess.public);
-    if *plane.field(PUBLIC) == Json::Bool(false) && !plane.field(path!(spec.endpointAccess.private)).is_true() {
-        report(
-            Finding::at(PUBLIC, "is false while private access is off")
-                .reason(", and ", "EKS needs at least one of the two")
-                .fix("Set spec.endpointAccess.private to true.")
-                .with_fingerprint(PUBLIC, ""),
-        );
-    }
 }

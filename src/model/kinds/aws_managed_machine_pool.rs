@@ -5,7 +5,7 @@ use super::record::lock::{self, ALWAYS, Block, Lock, LockTable, ONCE_SET, When, 
 use super::record::reaction::Reaction::{self, ByObject, ByValue, Ignore, Replace, Update};
 use super::record::reaction::{Reactions, spec};
 use super::record::{DefaultValue, EksName, Finalizer, Group, Guarded, Kept, Record, Role};
-use super::shared::{iam_role, instance_metadata, launch_template, node_group_values};
+use super::shared::{iam_role, instance_metadata, launch_template, machine_spec, node_group_values, pool_loops};
 use crate::model::finding::Severity::{self, Firm, Overridable, Warning};
 use crate::model::object::kind::INFRASTRUCTURE_GROUP;
 use crate::model::object::{Kind, Path, path};
@@ -29,7 +29,14 @@ pub static AWS_MANAGED_MACHINE_POOL: Record = Record {
     conversion: &[launch_template::CONVERSION, CONVERSION],
     defaults: &[DEFAULTS, instance_metadata::OF_LAUNCH_TEMPLATE],
     kept: &[Kept { fields: &[path!(spec.roleName)], when: |_, _| true }],
-    value_checks: &[node_group_values::check_scaling, node_group_values::check_launch_template],
+    value_checks: &[
+        node_group_values::check_scaling,
+        node_group_values::check_launch_template,
+        machine_spec::check,
+        pool_loops::check,
+    ],
+    machine_spec: Some(path!(spec.awsLaunchTemplate)),
+    edit_checks: &[pool_loops::check_edit],
     ..Record::BASE
 };
 

@@ -175,6 +175,17 @@ impl Json {
         }
     }
 
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::Text(_) => "a string",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+        }
+    }
+
     /// About how much heap memory the value takes, if none of it is shared.
     pub fn heap_bytes(&self) -> usize {
         const BLOCK: usize = 32;

@@ -31,6 +31,10 @@ pub use sides::Sides;
 
 use crate::util::text;
 
+/// What the API server writes into `metadata`, and a manifest made by `kubectl get` still has.
+pub const SERVER_METADATA: [&str; 6] =
+    ["creationTimestamp", "deletionTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     pub kind: Kind,
@@ -87,6 +91,11 @@ impl Object {
 
     pub fn created_at(&self) -> Option<jiff::Timestamp> {
         self.metadata("creationTimestamp").text().parse().ok()
+    }
+
+    /// Whether it was read from an API server, and is not a manifest.
+    pub fn is_dump(&self) -> bool {
+        SERVER_METADATA.iter().any(|key| !self.metadata(key).is_blank())
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -159,6 +159,11 @@ impl Comparison<'_> {
                 }
                 _ => (Action::Update, None),
             },
+            Reaction::Disables(name) if leaf.values.new.is_true() => {
+                target = Target::Addon(name.to_owned());
+                (Action::Destroy, None)
+            }
+            Reaction::Disables(_) => (Action::Update, None),
             // A pause and a rendering have effects of their own.
             _ => return,
         };

@@ -7,17 +7,21 @@ mod go_template;
 mod objects;
 mod patches;
 mod revert;
+mod schema;
 mod settings;
 mod state;
 pub mod unknown;
 mod variables;
 mod workers;
 
+use std::cell::RefCell;
 use std::time::Instant;
 
 pub use difference::after_apply;
 pub use objects::Component;
+pub use patches::{BrokenPatch, Fault};
 pub use revert::Revert;
+pub use schema::{Schema, Violation};
 pub use state::{Part, State};
 pub use workers::Workers;
 
@@ -48,6 +52,13 @@ impl Renderer {
     /// Cluster API gives the objects random names, and these have stable ones. With the `stored` control plane or pool,
     /// patches see the real names.
     pub fn render(&self, state: &State<'_>, part: Part<'_>, stored: Option<&Object>) -> Option<Component> {
-        objects::render(state, part, stored, &self.templates, &self.budget)
+        objects::render(state, part, stored, &self.templates, &self.budget, &drop)
+    }
+
+    /// Like [`render`](Self::render), together with the patches that fail.
+    pub fn try_render(&self, state: &State<'_>, part: Part<'_>) -> (Option<Component>, Vec<BrokenPatch>) {
+        let broken = RefCell::new(Vec::new());
+        let note = |patch| broken.borrow_mut().push(patch);
+        (objects::render(state, part, None, &self.templates, &self.budget, &note), broken.take())
     }
 }

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use super::budget::Budget;
 use super::fields::VERSION;
 use super::go_template::Templates;
+use super::patches::BrokenPatch;
 use super::state::{Part, Source, State};
 use super::variables::{Builtins, Variables};
 use super::workers::{Workers, merged_metadata};
@@ -64,6 +65,7 @@ pub fn render(
     stored: Option<&Object>,
     templates: &Templates,
     budget: &Budget,
+    broken: &dyn Fn(BrokenPatch),
 ) -> Option<Component> {
     let (source, cluster) = (state.source(part)?, &state.cluster);
     let (name, pool_label) = match part {
@@ -100,7 +102,7 @@ pub fn render(
     });
     let patched = |reference: &Json, template: Option<&Object>| {
         let selection = patches::Selection { class: &state.class, part, entry: source.entry, reference };
-        patches::apply(selection, template, &|| &variables, templates, budget)
+        patches::apply(selection, template, &|| &variables, templates, budget, broken)
     };
     let (labels, annotations, version) = (&labels, &annotations, &version);
     let builder =

@@ -28,6 +28,33 @@ pub struct Selection<'a> {
     pub reference: &'a Json,
 }
 
+/// A patch that fails in Cluster API too.
+#[derive(Clone, Debug)]
+pub struct BrokenPatch {
+    pub name: String,
+    pub cause: String,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// An operation does not fit the template.
+    Operation,
+    /// The same, but the template as Cluster API reads it may have defaults that the guard does not know.
+    PerhapsOperation,
+    /// It needs a value that the Cluster does not give, or cannot handle the one that it gives.
+    Value,
+}
+
+/// Why the patches have no result. With no fault, it is only the guard that cannot work it out.
+struct Stop(String, Option<Fault>);
+
+impl From<String> for Stop {
+    fn from(cause: String) -> Self {
+        Self(cause, None)
+    }
+}
+
 /// A patch, and its operations for the template.
 struct Patch<'a> {
     json: &'a Json,
@@ -98,13 +125,15 @@ fn inputs_of<'v>(operation: &'v Json, variables: &'v Variables) -> Vec<&'v Json>
     inputs
 }
 
-/// The template's `spec` after the patches. If it cannot be rendered, that is unknown as a whole.
+/// The template's `spec` after the patches. If it cannot be rendered, that is unknown as a whole. `broken` is told if
+/// a patch is to blame.
 pub fn apply<'v>(
     selection: Selection<'_>,
     template: Option<&Object>,
     variables: &dyn Fn() -> &'v Rendered<Variables>,
     templates: &Templates,
     budget: &Budget,
+    broken: &dyn Fn(BrokenPatch),
 ) -> Json {
     let (patches, original) = (selection.patches(), template.map(|template| template.json.get("spec")));
     if let Some(original) = original.filter(|_| patches.is_empty()) {
@@ -116,7 +145,12 @@ pub fn apply<'v>(
             format!("{named} is not found in {}", text::name(selection.class.namespace()))
         })?;
         let variables = variables().as_ref().map_err(String::clone)?;
-        Patcher::new(selection.class, original, variables, templates, budget)?.apply_all(&patches)
+        Patcher::new(selection.class, original, variables, templates, budget)?.apply_all(&patches, &|mut patch| {
+            if patch.fault == Fault::Operation && !template.is_some_and(|one| is_complete(one, selection.reference)) {
+                patch.fault = Fault::PerhapsOperation;
+            }
+            broken(patch);
+        })
     };
     patched().unwrap_or_else(|cause: String| {
         let inputs =
@@ -124,6 +158,14 @@ pub fn apply<'v>(
         let template = original.unwrap_or(selection.reference.get("name"));
         Json::deserialize(unknown::value(&cause, (template, inputs))).unwrap_or_default()
     })
+}
+
+/// Whether the template has every field that it has when Cluster API reads it. A manifest lacks what a webhook fills in.
+fn is_complete(template: &Object, reference: &Json) -> bool {
+    let made = template.reference().made_kind();
+    let has_known_defaults = !made.record().template_defaults.is_empty() || made.name.starts_with("Kubeadm");
+    template.api_version() == reference.get("apiVersion").text()
+        && (template.is_dump() || (has_known_defaults && !template.is_v1beta1()))
 }
 
 struct Patcher<'a> {
@@ -153,9 +195,14 @@ impl<'a> Patcher<'a> {
         Ok(Self { class, variables, templates, budget, document: template.to_value() })
     }
 
-    fn apply_all(mut self, patches: &[Patch<'_>]) -> Rendered<Json> {
+    fn apply_all(mut self, patches: &[Patch<'_>], broken: &dyn Fn(BrokenPatch)) -> Rendered<Json> {
         for patch in patches {
-            self.apply(patch).map_err(|cause| patch.describe(self.class, &cause))?;
+            let Err(Stop(cause, fault)) = self.apply(patch) else { continue };
+            let described = patch.describe(self.class, &cause);
+            if let Some(fault) = fault.filter(|_| !self.budget.has_given_up() && !self.budget.is_out_of_time()) {
+                broken(BrokenPatch { name: patch.json.get("name").text().to_owned(), cause, fault });
+            }
+            return Err(described);
         }
         let mut template = Json::deserialize(&self.document).map_err(|error| error.to_string())?;
         for map in METADATA.into_iter().chain([path!(spec.template.metadata)]) {
@@ -166,22 +213,23 @@ impl<'a> Patcher<'a> {
         Ok(without_nulls(template.get("spec")))
     }
 
-    fn apply(&mut self, patch: &Patch<'_>) -> Rendered<()> {
+    fn apply(&mut self, patch: &Patch<'_>) -> Result<(), Stop> {
         let condition = patch.json.get("enabledIf").text();
         let undecided = match if condition.is_empty() { Ok(Json::Bool(true)) } else { self.evaluate(condition) } {
             Ok(Json::Bool(true)) => None,
             Ok(_) => return Ok(()),
             Err(Failure::Unsupported(cause)) => Some(cause),
-            Err(Failure::Error(cause)) => return Err(one_line(&cause)),
+            Err(Failure::Error(cause)) => return Err(Stop(one_line(&cause), Some(Fault::Value))),
         };
         if patch.is_external() {
-            return Err("it is external, so only its extension knows what it does".to_owned());
+            return Err("it is external, so only its extension knows what it does".to_owned().into());
         }
+        let misfit = |cause| Stop(cause, Some(Fault::Operation));
         for operation in &patch.operations {
             self.budget.check_time()?;
             let written = operation.get("path").text();
-            let path =
-                PointerBuf::parse(written).map_err(|_| format!("{} is not a valid JSON pointer", quoted(written)))?;
+            let path = PointerBuf::parse(written)
+                .map_err(|_| misfit(format!("{} is not a valid JSON pointer", quoted(written))))?;
             check_depth(path.count())?;
             self.budget.spend(path.count() * UNKNOWN_BYTES)?;
             unknown::extend_to(&mut self.document, &path);
@@ -200,16 +248,20 @@ impl<'a> Patcher<'a> {
                 Err(Failure::Unsupported(cause)) => {
                     Ok(unknown::value(&describe(&cause), inputs_of(operation, self.variables)))
                 }
-                Err(Failure::Error(cause)) => Err(one_line(&cause)),
+                Err(Failure::Error(cause)) => {
+                    // Cluster API has builtins that the guard lacks, such as a new Cluster's uid.
+                    let is_builtin = operation.field(path!(valueFrom.variable)).text().starts_with("builtin");
+                    Err(Stop(one_line(&cause), (!is_builtin).then_some(Fault::Value)))
+                }
             };
             let operations = [match operation.get("op").text() {
                 "add" => PatchOperation::Add(AddOperation { path, value: value()? }),
                 "replace" => PatchOperation::Replace(ReplaceOperation { path, value: value()? }),
                 "remove" => PatchOperation::Remove(RemoveOperation { path }),
-                other => return Err(format!("{} is not add, replace or remove", quoted(other))),
+                other => return Err(misfit(format!("{} is not add, replace or remove", quoted(other)))),
             }];
             json_patch::patch_unsafe(&mut self.document, &operations).map_err(|error| {
-                format!("cannot {} {}: {}", operation.get("op").text(), quoted(error.path.as_str()), error.kind)
+                misfit(format!("cannot {} {}: {}", operation.get("op").text(), quoted(error.path.as_str()), error.kind))
             })?;
         }
         Ok(())

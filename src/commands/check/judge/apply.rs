@@ -24,7 +24,7 @@ pub struct Apply<'a> {
 
 /// Works out each apply. The previous manifests in `against` take precedence over kubectl's record of them.
 pub async fn prepare<'a>(checker: &mut Checker<'_>, manifests: &'a [Manifest], against: &[Manifest]) -> Vec<Apply<'a>> {
-    let earlier = against.iter().map(|manifest| &manifest.object).filter(|object| !merge::is_dump(object));
+    let earlier = against.iter().map(|manifest| &manifest.object).filter(|object| !object.is_dump());
     let earlier: HashMap<_, _> = earlier.map(|object| (object.key(), &object.json)).collect();
     let mut applies = Vec::new();
     for manifest in manifests {
@@ -78,11 +78,11 @@ pub async fn judge(checker: &mut Checker<'_>, apply: &Apply<'_>) {
         None => Action::Create(&apply.new),
     };
     let verdict = checker.judge(apply.manifest, action).await;
-    checker.diagnostics.extend(subnets_without_id(apply, verdict.repaired.as_ref().unwrap_or(&apply.new)));
     if apply.old.is_none() {
         topology::judge_new(checker, apply.manifest, &apply.new).await;
     }
     if apply.old.as_ref() != Some(&apply.new) {
+        checker.diagnostics.extend(subnets_without_id(apply, verdict.repaired.as_ref().unwrap_or(&apply.new)));
         let repaired = verdict.repaired.map(Arc::new);
         repaired.iter().for_each(|object| checker.snapshot.put(object.clone()));
         let new = repaired.unwrap_or(apply.new.clone());

@@ -36,7 +36,7 @@ impl Checker<'_> {
     /// Stores dumps as they are, and previous manifests where there is no dump.
     pub fn store(&mut self, against: &[Manifest]) {
         let (dumps, earlier): (Vec<_>, Vec<_>) =
-            against.iter().map(|manifest| &manifest.object).partition(|object| merge::is_dump(object));
+            against.iter().map(|manifest| &manifest.object).partition(|object| object.is_dump());
         for manifest in &earlier {
             self.snapshot.put(Arc::new(as_running(manifest)));
         }

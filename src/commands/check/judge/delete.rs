@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use super::checker::Checker;
 use super::keep_mark::{self, Fate};
-use super::merge;
 use crate::admission::engine::{Line, Outcome};
-use crate::admission::rules::delete_order;
+use crate::admission::rules::missing_reference::{Named, named_by};
+use crate::admission::rules::{delete_order, in_use};
 use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
 use crate::io::lookup::Source;
 use crate::model::change::Action;
 use crate::model::facts::Query;
 use crate::model::kinds::{self, Role};
-use crate::model::object::{Object, Sides, path};
+use crate::model::object::{Key, Object, Reference, Sides, path};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sender {
@@ -23,11 +23,40 @@ pub enum Sender {
     DeliveryTool,
 }
 
+/// The objects of a prune whose delete is refused, and the removed objects that they keep alive.
+#[derive(Default)]
+struct Held {
+    objects: Vec<Arc<Object>>,
+    /// What they name, and the Clusters among them.
+    keys: HashSet<Key>,
+}
+
+impl Held {
+    fn includes(&self, object: &Object) -> bool {
+        let cluster = object
+            .cluster_name()
+            .map(|name| Reference::new(kinds::CLUSTER.kind, &name).in_namespace(object.namespace()));
+        cluster.into_iter().chain([object.key()]).any(|key| self.keys.contains(&key))
+    }
+
+    /// The object is out of the snapshot until the prune ends, so that later verdicts do not hang on it.
+    fn add(&mut self, checker: &mut Checker<'_>, object: &Arc<Object>) {
+        self.keys.extend(named_by(object).iter().map(Named::key));
+        if object.role() == Role::Cluster {
+            self.keys
+                .extend([object.key(), Reference::new(kinds::NAMESPACE.kind, object.namespace()).in_namespace("")]);
+        }
+        checker.snapshot.remove(object);
+        self.objects.push(object.clone());
+    }
+}
+
 /// Returns the commands that delete the same clusters safely, if something is refused.
 pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender: Sender) -> Vec<String> {
     let mut going = HashSet::new();
     let mut commands = Vec::new();
     let mut is_refused = false;
+    let mut held = Held::default();
     let is_read =
         |object: &Object| object.kind.is_cluster_api() || matches!(object.role(), Role::Namespace | Role::Crd);
     for manifest in manifests.into_iter().filter(|manifest| is_read(&manifest.object)) {
@@ -38,6 +67,17 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
         }
         if fate == Fate::Unknown {
             checker.maybe_kept.insert(stored.key());
+        }
+        if held.includes(&stored) {
+            // Its refusal would only repeat the earlier one, unless something that stays needs it too.
+            if stored.role() != Role::Namespace {
+                let verdict = checker.verdict(Action::delete(&stored)).await;
+                if verdict.with(Outcome::Refused).any(|group| group.rule == in_use::RULE.id) {
+                    checker.judge(manifest, Action::delete(&stored)).await;
+                }
+            }
+            held.add(checker, &stored);
+            continue;
         }
         if sender == Sender::DeliveryTool && going.contains(&stored.key()) {
             let diagnostics = &mut checker.diagnostics;
@@ -58,8 +98,8 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
                 commands.push(stored.kubectl("delete").to_string());
                 going.extend(stored.references().map(|part| part.in_namespace(stored.namespace())));
             }
-            for held in contents_of(checker, &stored).await {
-                apply_delete(checker, &held);
+            for content in contents_of(checker, &stored).await {
+                apply_delete(checker, &content);
             }
             apply_delete(checker, &stored);
             continue;
@@ -69,6 +109,10 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
             continue;
         }
         is_refused = true;
+        if sender == Sender::DeliveryTool {
+            held.add(checker, &stored);
+            continue;
+        }
         // The way to delete a part is to delete its Cluster, unless that is refused itself.
         let clusters = checker.snapshot.look_up(&Query::naming(kinds::CLUSTER.kind, &stored)).await.unwrap_or_default();
         for cluster in clusters.objects.iter().filter(|cluster| !cluster.is_terminating()) {
@@ -77,6 +121,7 @@ pub async fn judge(checker: &mut Checker<'_>, manifests: Vec<&Manifest>, sender:
             }
         }
     }
+    held.objects.into_iter().for_each(|object| checker.snapshot.put(object));
     let mut seen = HashSet::new();
     commands.retain(|command| is_refused && seen.insert(command.clone()));
     commands
@@ -106,7 +151,7 @@ fn make_conditional(diagnostic: &mut Diagnostic) {
 fn apply_delete(checker: &mut Checker<'_>, stored: &Arc<Object>) {
     checker.edits.push(Sides { old: Some(stored.clone()), new: None });
     let is_passive = stored.kind.is_template() || matches!(stored.role(), Role::Identity | Role::ClusterClass);
-    if stored.finalizers().next().is_none() && (is_passive || merge::is_dump(stored)) {
+    if stored.finalizers().next().is_none() && (is_passive || stored.is_dump()) {
         return checker.snapshot.remove(stored);
     }
     let mut terminating = Object::clone(stored);

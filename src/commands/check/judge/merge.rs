@@ -1,15 +1,7 @@
 //! What client-side `kubectl apply` sends for a custom resource, and what is stored then.
 
 use crate::model::kinds::Role;
-use crate::model::object::{Json, Map, NULL, Object, marks, path};
-
-/// What the API server writes into `metadata`, and a manifest made by `kubectl get` still has.
-const SERVER_METADATA: [&str; 6] =
-    ["creationTimestamp", "deletionTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
-
-pub fn is_dump(object: &Object) -> bool {
-    SERVER_METADATA.iter().any(|key| !object.metadata(key).is_blank())
-}
+use crate::model::object::{Json, Map, NULL, Object, SERVER_METADATA, marks, path};
 
 /// The manifest that was last applied to a stored object, as kubectl recorded it.
 pub fn last_applied(stored: &Object) -> Json {

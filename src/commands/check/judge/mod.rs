@@ -12,7 +12,9 @@ mod merge;
 pub mod prune;
 pub mod references;
 pub mod rendered_dry_run;
+pub mod rendered_schema;
 mod server_refusal;
 pub mod topology;
+pub mod unseen;
 
 pub use checker::Checker;

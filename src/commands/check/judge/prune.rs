@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::merge;
 use crate::commands::check::manifest::Manifest;
 use crate::model::kinds::Role;
 use crate::model::object::{Key, Object, marks};
@@ -10,7 +9,7 @@ use crate::model::object::{Key, Object, marks};
 /// The removed objects, with users before what they use. A tool retries, so a refusal that this order avoids is moot.
 pub fn removed<'a>(against: &'a [Manifest], kept: &HashSet<Key>) -> Vec<&'a Manifest> {
     let mut removed: Vec<_> = against.iter().filter(|manifest| !is_made_by_a_controller(&manifest.object)).collect();
-    removed.sort_by_key(|manifest| (rank(&manifest.object), merge::is_dump(&manifest.object)));
+    removed.sort_by_key(|manifest| (rank(&manifest.object), manifest.object.is_dump()));
     let mut seen = HashSet::new();
     removed.retain(|manifest| {
         let key = manifest.object.key();
@@ -22,7 +21,7 @@ pub fn removed<'a>(against: &'a [Manifest], kept: &HashSet<Key>) -> Vec<&'a Mani
 /// Whether a controller created the object. A dump holds such objects, though they were never in a manifest.
 fn is_made_by_a_controller(object: &Object) -> bool {
     let is_of_a_machine = |role| matches!(role, Role::MachineSet | Role::Machine | Role::MachineInfrastructure);
-    merge::is_dump(object)
+    object.is_dump()
         && object.role() != Role::Cluster
         && (object.label(marks::TOPOLOGY_OWNED).is_some()
             || (is_of_a_machine(object.role()) && object.owners().next().is_some())

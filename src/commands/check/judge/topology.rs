@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::checker::Checker;
-use super::merge;
 use crate::admission::engine::{self, Stage};
 use crate::admission::rules::topology_lock::NewHolder;
 use crate::admission::rules::{invalid_value, network_layout, topology_lock};
@@ -23,7 +22,7 @@ use crate::model::topology::fields::TOPOLOGY;
 pub async fn store_targets(checker: &mut Checker<'_>, against: &[Manifest]) {
     for manifest in against.iter().filter(|manifest| lacks_target(&manifest.object)) {
         let stored = checker.snapshot.stored(&manifest.object).await.ok().flatten();
-        let Some(cluster) = stored.filter(|cluster| !merge::is_dump(cluster)) else { continue };
+        let Some(cluster) = stored.filter(|cluster| !cluster.is_dump()) else { continue };
         let mut target = match would_create(checker, &cluster).await {
             Some(Some(new)) => new.holder,
             Some(None) => continue,

@@ -14,8 +14,21 @@ use crate::util::text::printable;
 pub struct File {
     pub name: String,
     pub text: String,
+    pub found: Found,
+}
+
+#[derive(Clone, Copy)]
+pub struct Found {
     /// Whether the command line or a kustomization names the file. If not, it was only found in a folder.
     pub is_named: bool,
+    /// Whether a kustomization has led to it.
+    pub is_kustomized: bool,
+}
+
+impl File {
+    pub fn named(name: String, text: String) -> Self {
+        Self { name, text, found: Found { is_named: true, is_kustomized: false } }
+    }
 }
 
 #[derive(Default)]
@@ -82,7 +95,9 @@ impl Files {
             Err(error) => self.errors.push(*error),
             Ok(resources) => {
                 self.kustomized.push(rendering::folder_of(&file).to_owned());
+                let earlier = self.read.len();
                 resources.iter().for_each(|resource| self.walk(resource));
+                self.read.iter_mut().skip(earlier).for_each(|file| file.found.is_kustomized = true);
             }
         }
     }
@@ -100,7 +115,7 @@ impl Files {
 
     fn add(&mut self, name: String, text: io::Result<String>, is_named: bool) {
         match text {
-            Ok(text) => self.read.push(File { name, text, is_named }),
+            Ok(text) => self.read.push(File { name, text, found: Found { is_named, is_kustomized: false } }),
             Err(error) => {
                 self.errors.push(Diagnostic::error(format!("cannot read {}: {error}", printable(&name))).in_file(name));
             }
@@ -117,7 +132,10 @@ fn is_visible(entry: &DirEntry) -> bool {
 }
 
 fn is_manifest(entry: &DirEntry) -> bool {
-    let is_known =
-        |extension: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
-    !entry.file_type().is_dir() && entry.path().extension().is_some_and(is_known)
+    !entry.file_type().is_dir() && has_manifest_name(entry.path())
+}
+
+pub fn has_manifest_name(file: &Path) -> bool {
+    file.extension()
+        .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }

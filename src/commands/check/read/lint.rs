@@ -1,12 +1,13 @@
 //! Mistakes in the files that would make a verdict on them meaningless.
 
-use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::crds::Crds;
 use super::misspelling;
+use super::previous::Previous;
 use super::types::{self, Type};
 use crate::admission::engine::SHOWN;
 use crate::commands::check::diagnostic::{Diagnostic, Level};
@@ -14,39 +15,77 @@ use crate::commands::check::manifest::Manifest;
 use crate::model::kinds;
 use crate::model::object::{Json, Kind, NULL, Path, diff, path};
 use crate::model::policy::Policy;
-use crate::util::text::{printable, quoted};
+use crate::util::text::{first_few, printable, quoted};
 
-/// Reports the manifests that cannot be judged, and returns the others.
-pub fn usable(
-    manifests: Vec<Manifest>,
-    namespace: Option<&str>,
-    policy: &Policy,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<Manifest> {
-    let judged: HashMap<_, _> = kinds::GUARDED.iter().map(|kind| (*kind, judged_fields(kind, policy))).collect();
-    let mut usable: Vec<Manifest> = Vec::new();
-    let mut positions = HashMap::new();
-    for manifest in manifests {
-        let (object, before) = (&manifest.object, diagnostics.len());
-        let mut fail =
-            |field: Option<&Path>, message: String| diagnostics.push(Diagnostic::error(message).on(&manifest, field));
-        if let Some(fields) = judged.get(&object.kind) {
-            unfilled_variables(&object.json, fields, &mut fail);
+/// Finds the mistakes that keep a manifest from being applied, or from being judged.
+pub struct Linter<'a> {
+    /// The one given with `-n`.
+    pub namespace: Option<&'a str>,
+    pub policy: &'a Policy,
+    pub crds: &'a Crds,
+    pub previous: &'a Previous,
+}
+
+impl Linter<'_> {
+    /// The manifests that can be judged, and a sentence on each sort of thing that goes unreported.
+    pub fn usable(&self, manifests: Vec<Manifest>, diagnostics: &mut Vec<Diagnostic>) -> (Vec<Manifest>, Vec<String>) {
+        let judged: HashMap<_, _> =
+            kinds::GUARDED.iter().map(|kind| (*kind, judged_fields(kind, self.policy))).collect();
+        let (mut usable, mut positions) = (Vec::<Manifest>::new(), HashMap::<_, usize>::new());
+        let (mut left_out, mut without_crd) = (Vec::new(), BTreeSet::new());
+        for manifest in manifests {
+            let (object, key) = (&manifest.object, manifest.object.key());
+            // Other kinds are only context: a Namespace or a ConfigMap may well be in several files.
+            let first =
+                positions.get(&key).filter(|_| object.kind.is_cluster_api()).and_then(|first| usable.get(*first));
+            if let Some(first) = first {
+                diagnostics.push(Diagnostic::error(given_twice(first, &manifest)).on(&manifest, None));
+                continue;
+            }
+            let (mut flaws, is_usable) = self.flaws(&manifest, judged.get(&object.kind).map_or(&[], Vec::as_slice));
+            let misspelling = misspelling::warning(&manifest).filter(|_| is_usable);
+            if self.previous.untouched.contains(&key) || (flaws.is_empty() && self.previous.known.contains(&key)) {
+                left_out.extend((misspelling.is_some() || !flaws.is_empty()).then(|| object.to_string()));
+            } else {
+                flaws.extend(misspelling);
+                diagnostics.extend(flaws.into_iter().take(SHOWN));
+            }
+            if object.kind.is_cluster_api() && !self.crds.is_empty() && !self.crds.has(&object.kind) {
+                without_crd.insert(object.kind.to_string());
+            }
+            if is_usable {
+                positions.insert(key, usable.len());
+                usable.push(manifest);
+            }
         }
-        // Other kinds are only context: a Namespace or a ConfigMap may well be in several files.
+        let (flawed, lacking) = (left_out.len(), without_crd.len());
+        let notes = [
+            (flawed > 0).then(|| {
+                format!(
+                    "Left out the flaws of {}, which the change does not touch. To see them, check the files alone.",
+                    first_few(left_out, flawed)
+                )
+            }),
+            (lacking > 0).then(|| format!("Found no schema in --crds for {}.", first_few(without_crd, lacking))),
+        ];
+        (usable, notes.into_iter().flatten().collect())
+    }
+
+    /// Also whether the manifest can be judged in spite of them.
+    fn flaws(&self, manifest: &Manifest, judged: &[Path]) -> (Vec<Diagnostic>, bool) {
+        let (object, mut errors) = (&manifest.object, Vec::new());
+        let mut fail =
+            |field: Option<&Path>, message: String| errors.push(Diagnostic::error(message).on(manifest, field));
+        unfilled_variables(&object.json, judged, &mut fail);
         if object.kind.is_cluster_api() {
             if object.name().is_empty() {
                 fail(
                     Some(path!(metadata.name)),
                     "is missing or is not a string, and kubectl apply needs a name".to_owned(),
                 );
-            } else if let Some(first) = positions.get(&object.key()).and_then(|position| usable.get::<usize>(*position))
-            {
-                let first = first.location(None);
-                fail(None, format!("is given twice; the first is at {}:{}", printable(&first.file), first.line));
             }
             if let Some(wanted) =
-                namespace.filter(|wanted| !object.kind.is_cluster_scoped() && *wanted != object.namespace())
+                self.namespace.filter(|wanted| !object.kind.is_cluster_scoped() && *wanted != object.namespace())
             {
                 fail(
                     Some(path!(metadata.namespace)),
@@ -54,55 +93,41 @@ pub fn usable(
                 );
             }
         }
-        if diagnostics.len() == before {
-            let mistakes = types::mistakes(object).into_iter().take(SHOWN);
-            diagnostics.extend(mistakes.map(|(field, wanted)| {
-                Diagnostic::error(wrong_type(object.field(&field), wanted)).on(&manifest, Some(&field))
-            }));
+        if !errors.is_empty() {
+            return (errors, false);
         }
-        if diagnostics.len() == before {
-            diagnostics.extend(misspelling::warning(&manifest));
-            positions.insert(object.key(), usable.len());
-            usable.push(manifest);
+        let (mistakes, mut flaws) = (types::mistakes(object), self.crds.validate(object));
+        if flaws.iter().all(|(level, ..)| *level == Level::Warning) {
+            let wrong = mistakes.iter().take(SHOWN);
+            flaws.extend(
+                wrong.map(|(field, wanted)| (Level::Error, field.clone(), wrong_type(object.field(field), *wanted))),
+            );
         }
+        let diagnostic = |(level, field, message)| Diagnostic::new(level, message).on(manifest, Some(&field));
+        (flaws.into_iter().take(SHOWN).map(diagnostic).collect(), mistakes.is_empty())
     }
-    usable
 }
 
-/// A previous manifest with a wrong type was never stored, so the field's repair is not an edit of what was written
-/// there. This gives each such field its new value, and warns that the stored one is not known.
-pub fn replace_mistyped(against: &mut [Manifest], manifests: &[Manifest], diagnostics: &mut Vec<Diagnostic>) {
-    let by_key = LazyCell::new(|| manifests.iter().map(|new| (new.object.key(), new)).collect::<HashMap<_, _>>());
-    for old in against {
-        let mistakes = types::mistakes(&old.object);
-        let Some(new) = mistakes.first().and_then(|_| by_key.get(&old.object.key())) else { continue };
-        for (field, wanted) in mistakes.iter().take(SHOWN) {
-            let message = format!(
-                "was not {} in the previous manifest, so the API server did not store that. The plan takes the field to be \
-                 unchanged. Use a dump or --live to compare with the stored value.",
-                wanted.name()
-            );
-            diagnostics.push(Diagnostic::new(Level::Warning, message).on(new, Some(field)));
-        }
-        for (field, _) in mistakes {
-            if let Some(value) = old.object.json.field_mut(&field) {
-                *value = new.object.field(&field).clone();
-            }
-        }
+fn given_twice(first: &Manifest, second: &Manifest) -> String {
+    if let Some((one, other)) = first.rendered.as_ref().zip(second.rendered.as_ref()) {
+        return format!(
+            "is given twice, since {} and {} render it differently. If they are for different management clusters, check \
+             them separately.",
+            printable(&one.folder),
+            printable(&other.folder)
+        );
     }
+    let first = first.location(None);
+    format!("is given twice; the first is at {}:{}", printable(&first.file), first.line)
 }
 
 fn wrong_type(value: &Json, wanted: Type) -> String {
-    let (found, fix) = match (value, wanted) {
-        (Json::Text(_), Type::Integer | Type::Boolean) => ("a string", " Write it without quotes."),
-        (Json::Text(_), _) => ("a string", ""),
-        (Json::Bool(_), Type::Text) => ("a boolean", " Put it in quotes."),
-        (Json::Number(_), Type::Text) => ("a number", " Put it in quotes."),
-        (Json::Bool(_), _) => ("a boolean", ""),
-        (Json::Number(_), _) => ("a number", ""),
-        (Json::List(_), _) => ("a list", ""),
-        (Json::Map(_) | Json::Null, _) => ("a map", ""),
+    let fix = match (value, wanted) {
+        (Json::Text(_), Type::Integer | Type::Boolean) => " Write it without quotes.",
+        (Json::Bool(_) | Json::Number(_), Type::Text) => " Put it in quotes.",
+        _ => "",
     };
+    let found = value.type_name();
     unfilled_variable(value)
         .unwrap_or_else(|| format!("is {found}, but the API server takes only {}.{fix}", wanted.name()))
 }

@@ -21,11 +21,20 @@ const OTHER_KINDS: [(&str, &str); 9] = [
     (INFRASTRUCTURE_GROUP, "AWSManagedMachinePoolTemplate"),
     ("addons.cluster.x-k8s.io", "ClusterResourceSet"),
 ];
+/// MachinePool's group until Cluster API 0.4.
+const FORMER_GROUP: &str = "exp.cluster.x-k8s.io";
 /// How many letters of a group can be wrong.
 const GROUP_TYPOS: usize = 3;
 
 pub fn warning(manifest: &Manifest) -> Option<Diagnostic> {
     let written = &manifest.object.kind;
+    if written.group == FORMER_GROUP {
+        let message = format!(
+            "is in {FORMER_GROUP}, a former group that Cluster API no longer serves, so the guard did not check this object. \
+             A MachinePool is now in {CAPI_GROUP}."
+        );
+        return Some(Diagnostic::new(Level::Warning, message).on(manifest, Some(path!(apiVersion))));
+    }
     let (group, name) = meant(written)?;
     let (field, problem) = if written.group == group {
         (path!(kind), format!("is not a kind of {group}"))

@@ -1,9 +1,12 @@
 //! Reads the input into manifests.
 
+mod crds;
 mod disk;
 mod files;
+mod kustomize;
 mod lint;
 mod misspelling;
+mod previous;
 mod rendering;
 mod split;
 mod types;
@@ -19,8 +22,16 @@ use super::diagnostic::Diagnostic;
 use super::document::Document;
 use super::manifest::Manifest;
 use crate::model::object::{Json, Object, Path, path};
-use files::{File, Files};
-pub use lint::{replace_mistyped, usable};
+pub use crds::Crds;
+pub use files::has_manifest_name;
+use files::{File, Files, Found};
+pub use kustomize::rendered;
+pub use lint::Linter;
+pub use previous::Previous;
+pub use rendering::is_kustomized;
+
+/// kustomize drops an object with this annotation.
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
 /// What some paths hold.
 #[derive(Default)]
@@ -34,6 +45,33 @@ pub struct Input {
 }
 
 impl Input {
+    fn of_files(files: impl IntoIterator<Item = File>, namespace: &str) -> Self {
+        let mut documents = Vec::new();
+        for File { name, text, found } in files {
+            documents.extend(split::documents(&name, &text).into_iter().map(|one| (Arc::new(one), found)));
+        }
+        let parsed: Vec<_> = documents.par_iter().map(|(document, _)| document.parse()).collect();
+        let mut reader = Reader { namespace, input: Self::default() };
+        for ((document, found), parsed) in documents.iter().zip(parsed) {
+            match parsed {
+                Ok(json) => reader.read_value(json, document, Path::default(), *found),
+                Err(error) => {
+                    let diagnostic = Diagnostic::error(format!("this is not valid YAML or JSON: {}", error.message));
+                    reader.input.errors.push(diagnostic.at(document.location_of_error(&error)));
+                }
+            }
+        }
+        reader.input
+    }
+
+    pub fn and(mut self, more: Self) -> Self {
+        self.manifests.extend(more.manifests);
+        self.errors.extend(more.errors);
+        self.other_files.extend(more.other_files);
+        self.unlisted_files.extend(more.unlisted_files);
+        self
+    }
+
     /// A sentence for each sort of file that was skipped.
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
         let other_files = skipped(self.other_files.iter(), "with no Kubernetes object");
@@ -50,23 +88,8 @@ fn skipped<'a>(files: impl ExactSizeIterator<Item = &'a String>, why: &str) -> O
 /// `namespace` is for the objects that name none.
 pub fn input(paths: &[PathBuf], namespace: &str) -> Input {
     let mut files = Files::at(paths);
-    let input = Input { unlisted_files: files.unlisted(), errors: files.errors, ..Input::default() };
-    let mut documents = Vec::new();
-    for File { name, text, is_named } in files.read {
-        documents.extend(split::documents(&name, &text).into_iter().map(|one| (Arc::new(one), is_named)));
-    }
-    let parsed: Vec<_> = documents.par_iter().map(|(document, _)| document.parse()).collect();
-    let mut reader = Reader { namespace, input };
-    for ((document, is_named), parsed) in documents.iter().zip(parsed) {
-        match parsed {
-            Ok(json) => reader.read_value(json, document, Path::default(), *is_named),
-            Err(error) => {
-                let diagnostic = Diagnostic::error(format!("this is not valid YAML or JSON: {}", error.message));
-                reader.input.errors.push(diagnostic.at(document.location_of_error(&error)));
-            }
-        }
-    }
-    reader.input
+    Input { unlisted_files: files.unlisted(), errors: files.errors, ..Input::default() }
+        .and(Input::of_files(files.read, namespace))
 }
 
 struct Reader<'a> {
@@ -75,21 +98,23 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read_value(&mut self, mut json: Json, document: &Arc<Document>, root: Path, is_named: bool) {
-        if json.is_null() {
+    fn read_value(&mut self, mut json: Json, document: &Arc<Document>, root: Path, found: Found) {
+        let is_local =
+            json.field(path!(metadata.annotations[LOCAL_CONFIG])).as_text().is_some_and(|value| value != "false");
+        if json.is_null() || (is_local && found.is_kustomized) {
             return;
         }
         if json.get("kind").text().ends_with("List") && json.entry("items").is_some() {
             for (index, item) in json.get_mut("items").map(Json::items_mut).unwrap_or_default().iter_mut().enumerate() {
                 let root = root.key("items").index(index);
-                self.read_value(std::mem::take(item), document, root, true);
+                self.read_value(std::mem::take(item), document, root, Found { is_named: true, ..found });
             }
             return;
         }
-        let mut manifest = Manifest { object: Object::new(json), document: document.clone(), root };
+        let mut manifest = Manifest { object: Object::new(json), document: document.clone(), root, rendered: None };
         let object = &mut manifest.object;
         if let Some(missing) = ["apiVersion", "kind"].into_iter().find(|key| object.json.get(key).text().is_empty()) {
-            if is_named || object.json.entry("kind").or(object.json.entry("metadata")).is_some() {
+            if found.is_named || object.json.entry("kind").or(object.json.entry("metadata")).is_some() {
                 let error = Diagnostic::error(format!("this is not a Kubernetes object: it has no {missing}"));
                 self.input.errors.push(error.at(manifest.location(None)));
             } else {

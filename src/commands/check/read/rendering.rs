@@ -32,6 +32,14 @@ pub struct Folder {
     pub resources: Result<Vec<PathBuf>, Box<Diagnostic>>,
 }
 
+pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+    KUSTOMIZATIONS.into_iter().map(|name| folder.join(name)).find(|file| file.is_file())
+}
+
+pub fn is_kustomized(folder: &Path) -> bool {
+    kustomization_in(folder).is_some()
+}
+
 pub fn of_folder(folder: &Path) -> Option<Folder> {
     let files = KUSTOMIZATIONS.into_iter().chain([CHART]).map(|name| folder.join(name));
     files.filter(|file| file.is_file()).find_map(|file| of_file(&file))
@@ -70,8 +78,8 @@ fn resources_of(kustomization: &Json, document: &Document, folder: &Path) -> Res
     let error = |field: Field, problem: String| {
         let folder = shell_word(&name_of(folder));
         let message = format!(
-            "this kustomization {problem}, so the files in {folder} are not what is applied. Render it first: \
-             `kubectl kustomize {folder} | capi-guard check -f -`."
+            "this kustomization {problem}, so the files in {folder} are not what is applied. To render it, use \
+             `capi-guard check -k {folder}`."
         );
         Box::new(Diagnostic::error(message).at(document.location_of_field(&field)))
     };

@@ -8,6 +8,7 @@ mod hooks;
 mod identities;
 mod leftovers;
 mod listing;
+mod mismatches;
 mod name_clash;
 mod paused;
 mod policy;
@@ -40,6 +41,7 @@ pub const ALL: &[&Check] = &[
     &paused::CHECK,
     &topology::CHECK,
     &versions::CHECK,
+    &mismatches::CHECK,
     &hooks::CHECK,
     &cluster_keys::CHECK,
     &probe::CHECK,

@@ -15,7 +15,7 @@ pub use network::Network;
 
 use crate::model::finding::Report;
 use crate::model::object::autoscaler::Autoscaling;
-use crate::model::object::{Json, Kind, Object, Path, path};
+use crate::model::object::{Json, Kind, Object, Path, Sides, path};
 use crate::model::refusal::Refusal;
 use lock::LockTable;
 use reaction::{Reaction, Reactions};
@@ -38,6 +38,8 @@ pub struct Record {
     pub cluster_network: Option<&'static Path>,
     pub endpoint: Option<&'static Path>,
     pub eks_name: Option<EksName>,
+    /// The settings of an EC2 instance.
+    pub machine_spec: Option<&'static Path>,
     /// An identity's ARN, which names its account.
     pub role_arn: Option<&'static Path>,
     /// The field that says which namespaces may use an identity, if that field can be edited.
@@ -84,6 +86,8 @@ pub struct Record {
     pub cidr_fields: &'static [&'static [&'static Path]],
     /// Further checks of `invalid-value`.
     pub value_checks: &'static [fn(&Object, Report<'_>)],
+    /// Checks of `invalid-value` for a value that does harm only as an edit.
+    pub edit_checks: &'static [fn(Sides<&Object>, Report<'_>)],
     /// Further checks of `network-layout`, on create alone.
     pub new_layout_checks: &'static [fn(&Object, Report<'_>)],
     /// Locked blocks whose contents no rule reads, so that `${...}` in them may be shell text.
@@ -181,6 +185,7 @@ impl Record {
         cluster_network: None,
         endpoint: None,
         eks_name: None,
+        machine_spec: None,
         role_arn: None,
         allowed_namespaces: None,
 
@@ -207,6 +212,7 @@ impl Record {
         kept: &[],
         cidr_fields: &[],
         value_checks: &[],
+        edit_checks: &[],
         new_layout_checks: &[],
         free_form: &[],
         refused_update: Refusal::Forbidden,

@@ -41,6 +41,8 @@ pub enum Reaction {
     Bootstrap,
     /// The list of EKS add-ons.
     Addons,
+    /// When the flag is turned on, CAPA deletes the add-on of this name.
+    Disables(&'static str),
     /// It goes into a MachinePool's group, together with fields of other objects.
     Launch(LaunchInput),
     /// It goes into the objects that a class renders.

@@ -33,17 +33,16 @@ pub fn check_scaling(group: &Object, report: Report<'_>) {
 
 pub fn check_launch_template(group: &Object, report: Report<'_>) {
     let has_template = !group.field(path!(spec.awsLaunchTemplate)).is_null();
-    let flaw = |field: &Path, problem: &'static str| Finding::at(field, problem).with_fingerprint(field, "");
     if has_template && !group.field(path!(spec.remoteAccess)).is_null() {
         report(
-            flaw(path!(spec.remoteAccess), "is set together with awsLaunchTemplate")
+            Finding::flaw(path!(spec.remoteAccess), "is set together with awsLaunchTemplate")
                 .reason(", which ", "EKS refuses")
                 .fix("Remove it, and set sshKeyName in the launch template."),
         );
     }
     if !has_template && group.field(path!(spec.amiType)).text() == "CUSTOM" {
         report(
-            flaw(path!(spec.amiType), "is \"CUSTOM\"")
+            Finding::flaw(path!(spec.amiType), "is \"CUSTOM\"")
                 .reason(", and ", "EKS accepts a custom image only from a launch template")
                 .fix("Add awsLaunchTemplate, or choose another type."),
         );

@@ -19,6 +19,8 @@ use std::time::Instant;
 use gotmpl::parse::Parser;
 use gotmpl::{Template, TemplateError, Value};
 
+pub use pattern::Patterns;
+
 use super::budget::Budget;
 use crate::model::object::Json;
 use crate::util::text::quoted;

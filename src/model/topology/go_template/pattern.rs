@@ -1,4 +1,4 @@
-//! Sprig's `regexReplaceAll`. Compiling and searching are charged to the budget before they are done.
+//! Go's regular expressions, for Sprig's `regexReplaceAll` and for schemas. Compiling and searching are charged to the budget before they are done.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -55,6 +55,13 @@ impl Patterns {
             start = found.end().max(start + rest.chars().next().map_or(1, char::len_utf8));
         }
         Ok(out + text.get(copied..).unwrap_or_default())
+    }
+
+    pub fn is_match(&self, budget: &Budget, pattern: &str, text: &str) -> Rendered<bool> {
+        let regex = self.compiled(budget, pattern)?;
+        budget.check_time()?;
+        budget.spend(regex.get_nfa().states().len().saturating_mul(text.len() + 1))?;
+        Ok(regex.is_match(&mut regex.create_cache(), text))
     }
 
     fn compiled(&self, budget: &Budget, pattern: &str) -> Rendered<PikeVM> {
