@@ -44,3 +44,25 @@ pub fn assert_edits_are_judged_through_the_class(cluster: &Cluster) {
 fn edits_are_judged_through_the_class() {
     assert_edits_are_judged_through_the_class(&start(Crds::Own));
 }
+
+#[test]
+#[ignore = "needs the Kubernetes binaries: run scripts/test"]
+fn what_would_fail_later_is_refused_by_kubectl_and_by_check() {
+    let cluster = start(Crds::Own);
+    let _guard = cluster.guard("");
+    cluster.sh("kubectl apply -f examples/clusterclass.yaml -f examples/cluster.yaml").quiet();
+    let in_zone = "s/^      version: v1.33.4/&\\n      failureDomain: us-east-1/";
+    for (example, edit, rule, field) in [
+        ("clusterclass", "s/{class: general/{class: gpu/", "invalid-topology", "machineDeployments[name=web].class"),
+        ("clusterclass", "s/- class: general/- class: common/", "invalid-topology", "spec.workers.machineDeployments"),
+        ("clusterclass", "s/{name: region, value/{name: regoin, value/", "invalid-topology", "variables[name=regoin]"),
+        ("clusterclass", "s,controlPlaneLoadBalancer/name,loadBalancer/name,", "invalid-topology", PATCH),
+        ("clusterclass", "s/{replicas: 3}/{replicas: 4}/", "invalid-topology", "spec.topology"),
+        ("cluster", "s/replicas: 1/replicas: 2/", "part-mismatch", "spec.replicas"),
+        ("cluster", in_zone, "part-mismatch", "spec.template.spec.failureDomain"),
+    ] {
+        for command in ["kubectl apply -f -", "capi-guard check --live -f -"] {
+            cluster.sh(&format!("sed '{edit}' examples/{example}.yaml | {command}")).refused(rule, field);
+        }
+    }
+}

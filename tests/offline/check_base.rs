@@ -68,6 +68,19 @@ fn it_works_from_any_folder_and_leaves_the_repository_alone() {
 }
 
 #[test]
+fn a_merge_base_that_cannot_be_read_is_an_error_and_gives_no_plan() {
+    after(&[
+        "echo '[' > clusters/cluster.yaml",
+        LAND,
+        "cp examples/cluster.yaml clusters",
+        &format!("{CHECK} -f clusters"),
+    ])
+    .exits(2)
+    .says("at the merge base with origin/main, this is not valid YAML")
+    .hides("Plan:");
+}
+
+#[test]
 fn a_submodule_is_read_at_its_former_commit() {
     let add = "git -c protocol.file.allow=always submodule add -q \"$PWD\" fleet";
     after(&[

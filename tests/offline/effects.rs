@@ -13,6 +13,16 @@ fn changes(old: &World, new: &World) -> Vec<Value> {
 }
 
 #[test]
+fn a_label_with_an_empty_value_reaches_a_patch_that_reads_it() {
+    let reading =
+        r#""template":"{{ if hasKey .builtin.cluster.metadata.labels \"big\" }}m5.large{{ else }}t3.large{{ end }}""#;
+    let world = crate::plan::class_with_a_worker_patch()
+        .replacing(r#""variable":"size""#, reading)
+        .with("Cluster", "metadata: {labels: {a: b}}");
+    assert_eq!(world.effects(&world.with("Cluster", "metadata: {labels: {big: ''}}")), ["replace pool/web 2"]);
+}
+
+#[test]
 fn an_edit_is_an_update_is_ignored_or_is_unknown_but_never_silent() {
     let (eks, kubeadm) = (World::of("eks"), World::of("cluster"));
     for (world, kind, patch, effect) in [

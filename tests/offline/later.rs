@@ -122,6 +122,9 @@ fn a_pools_zones_must_be_in_the_region_and_have_subnets() {
     }
     in_zone(&listed, "us-east-1a").admitted();
     in_zone(&listed, "us-east-1b").warned("part-mismatch", DOMAIN).says("lists no subnet");
+    let elsewhere =
+        world.with("MachineDeployment", "spec: {template: {spec: {infrastructureRef: {kind: OtherMachineTemplate}}}}");
+    in_zone(&elsewhere, "rack-1").admitted();
     let early = world.without("AWSCluster");
     in_zone(&early, "eu-west-1a").admitted();
 

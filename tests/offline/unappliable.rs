@@ -46,6 +46,12 @@ fn a_path_that_a_webhook_may_fill_in_only_warns() {
 }
 
 #[test]
+fn a_patch_may_read_the_uid_that_a_manifest_lacks() {
+    let world = World::of("clusterclass").replacing(".builtin.cluster.name", "substr 0 8 .builtin.cluster.uid");
+    assert!(checked(&World(Vec::new()), &world).iter().all(|line| !line.starts_with("refused")));
+}
+
+#[test]
 fn a_worker_class_must_exist_while_it_is_in_use() {
     let old = World::of("clusterclass");
     let misspelt = old.with(

@@ -26,6 +26,7 @@ crd:
                   port: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}
                   after: {type: string, format: date-time}
                   ratio: {type: number, maximum: 1, exclusiveMaximum: true}
+                  limits: {type: object, default: {cpu: 1}, required: [cpu], properties: {cpu: {type: integer}}}
                   tags: {type: object, additionalProperties: {type: string}}
                   free: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {count: {type: integer}}}
                   network: {type: object, minProperties: 1, properties: {vpc: {type: object, properties: {id: {type: string}}}, cni: {type: object}}}
@@ -39,6 +40,7 @@ valid: {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {si
 cases:
   - {edit: {spec: {code: a12, port: http, after: "2030-01-01T00:00:00Z", ratio: 0, tags: {a: b}, zones: [a, b]}}}
   - {edit: {spec: {port: 80, free: {any: {thing: [1]}}, rules: [{name: a, note: null}, {name: b, nite: null}]}}}
+  - {edit: {spec: {size: 2.0, limits: null}}}
   - {edit: {spec: {szie: 1}}, field: spec.szie, says: 'Did you mean \"size\"?'}
   - {edit: {spec: {size: null, Size: 1}}, field: spec.Size}
   - {edit: {spec: {network: {cni: {vpc: {id: a}}}}}, field: spec.network.cni.vpc, says: the schema has spec.network.vpc}

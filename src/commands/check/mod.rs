@@ -3,6 +3,7 @@
 mod base;
 mod diagnostic;
 mod document;
+mod input;
 mod judge;
 mod manifest;
 mod options;
@@ -25,10 +26,9 @@ use crate::commands::terminal::{self, Exit};
 use crate::io::lookup::Snapshot;
 use crate::model::change::UNKNOWN_USER;
 use crate::model::facts::Fields;
-use crate::model::object::Sides;
 use crate::model::policy::Level;
 use base::Base;
-use diagnostic::Diagnostic;
+use input::Input;
 use judge::delete::Sender;
 use judge::{
     Checker, apply, delete, dry_run, effects, gates, prune, references, rendered_dry_run, rendered_schema, topology,
@@ -37,7 +37,6 @@ use judge::{
 use manifest::Manifest;
 pub use options::Options;
 use plan::Plan;
-use read::{Crds, Linter, Previous};
 use report::{Format, Report};
 
 pub async fn run(options: Options) -> Result<(String, Exit)> {
@@ -50,7 +49,6 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         has_plan || options.fail_on.is_empty(),
         "--fail-on needs a plan, so add --base, --against, --live or --delete"
     );
-    let is_pruned = options.prune || options.base.is_some();
     let base = options.base.as_deref().map(Base::open).transpose()?;
     let (named, warning) = policy::load(options.common.policy.as_deref(), base.as_ref())?;
     let api = if options.live { Some(options.common.connection.open().await?) } else { None };
@@ -61,34 +59,13 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         options.namespace.as_deref().or(api.as_ref().map(|api| &*api.client.namespace)).unwrap_or("default");
 
     let progress = terminal::progress().with_message("reading");
-    let Sides { old: earlier, new: input } = sides::read(&options, base.as_ref(), namespace)?;
-    let crds = Crds::read(&options.crds, &mut diagnostics);
-    notes.extend(input.notes());
-    let (manifests, mut against) = (input.manifests, earlier.manifests);
-    let previous = Previous::compare(&mut against, &manifests, &crds, options.live, &mut diagnostics);
-    // If a file could not be read, its objects must not be taken for removed.
-    let is_whole = input.errors.is_empty();
-    diagnostics.extend(input.errors.into_iter().chain(earlier.errors));
-    let first_file = match manifests.first() {
-        Some(manifest) => manifest.document.file.to_string(),
-        None => options
-            .files
-            .iter()
-            .chain(&options.kustomize)
-            .next()
-            .map(|path| path.to_string_lossy().into_owned())
-            .unwrap_or_default(),
-    };
-    let kept = manifests.iter().map(|manifest| manifest.object.key()).collect();
-    let mut removed = if is_whole && !options.delete { prune::removed(&against, &kept) } else { Vec::new() };
-    let (count, removed_count) = (manifests.len(), removed.len());
-    removed.retain(|_| is_pruned);
-    if count == 0 && is_whole && !is_pruned {
-        diagnostics.push(Diagnostic::error("the input holds no Kubernetes object".to_owned()));
-    }
-    let linter = Linter { namespace: options.namespace.as_deref(), policy: &policy, crds: &crds, previous: &previous };
-    let (manifests, unreported) = linter.usable(manifests, &mut diagnostics);
-    notes.extend(unreported);
+    let input = Input::read(&options, base.as_ref(), namespace, &policy)?;
+    let Input { manifests, against, crds, given, is_whole, .. } = input;
+    diagnostics.extend(input.diagnostics);
+    notes.extend(input.notes);
+    let mut removed = if is_whole.new && !options.delete { prune::removed(&against, &given) } else { Vec::new() };
+    let removed_count = removed.len();
+    removed.retain(|_| options.prunes());
 
     progress.set_message("checking");
     // The plan takes the place of the notices that single requests would get.
@@ -134,12 +111,12 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
         delete::judge(&mut checker, removed, Sender::DeliveryTool).await;
         let scope = references::Scope {
             against: &against,
-            given: &kept,
+            given: &given,
             is_live: options.live,
-            is_complete: is_pruned && is_whole,
+            is_complete: options.prunes() && is_whole.new,
         };
         references::judge(&mut checker, &manifests, scope).await;
-        if !options.live && is_whole {
+        if !options.live && is_whole.new {
             unseen::judge(&mut checker, &policy, &places).await;
         }
         let dry_runs = api.as_ref().filter(|_| !options.no_dry_run);
@@ -160,16 +137,16 @@ pub async fn run(options: Options) -> Result<(String, Exit)> {
 
     let namespace = only_namespace(manifests.iter().chain(&against)).filter(|_| options.live).unwrap_or_default();
     let mut plan = Plan::default();
-    if has_plan && !checker.edits.is_empty() {
+    if has_plan && (is_whole.old || options.live) && !checker.edits.is_empty() {
         plan = effects::plan(&mut checker, &policy, &places, namespace).await;
         gates::judge(&mut checker, &plan, &places).await;
         if options.output == Format::Json {
             plan.locate(&places);
         }
     }
-    let report = Report::new(count, checker.diagnostics, safe_commands, plan)
-        .with_removed(removed_count, is_pruned)
-        .with_input(first_file, notes)
+    let report = Report::new(input.count, checker.diagnostics, safe_commands, plan)
+        .with_removed(removed_count, options.prunes())
+        .with_input(input.first_file, notes)
         .failing_on(&options.fail_on);
     Ok((report.render(options.output)?, report.exit(options.strict)))
 }

@@ -62,3 +62,9 @@ pub struct Options {
     #[command(flatten)]
     pub(super) common: Common,
 }
+
+impl Options {
+    pub(super) fn prunes(&self) -> bool {
+        self.prune || self.base.is_some()
+    }
+}

@@ -2,65 +2,66 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use glob::MatchOptions;
 
-use super::Options;
 use super::base::Base;
+use super::options::Options;
 use super::read::{self, Input};
 use crate::model::object::Sides;
 use crate::util::text::quoted;
 
-/// The paths of `-f` and of `-k`, as far as one side has them.
+/// For each path of `-f` and of `-k`, what one side has there.
+#[derive(Default)]
 struct Found {
     files: Vec<Vec<PathBuf>>,
     folders: Vec<Vec<PathBuf>>,
 }
 
 pub fn read(options: &Options, base: Option<&Base>, namespace: &str) -> Result<Sides<Input>> {
-    let Options { files, kustomize, against, .. } = options;
-    let (mut now, mut old) = (Found::at(files, kustomize), read::input(against, namespace));
-    let mut before = None;
-    if let Some(base) = base {
-        ensure!(!files.iter().any(|path| is_stdin(path)), "--base needs files, and cannot compare standard input");
-        let relative = |paths: &[PathBuf]| {
-            let outside =
-                |path: &Path| format!("{} is outside the git repository, so --base cannot find its past", shown(path));
-            paths.iter().map(|path| base.relative(path).with_context(|| outside(path))).collect::<Result<Vec<_>>>()
-        };
-        let (files, kustomize) = (relative(files)?, relative(kustomize)?);
-        let (found, mut input) = base.at_merge_base(|| {
-            let found = Found::at(&files, &kustomize);
-            // A folder may have had plain manifests before it got its kustomization.
-            let (folders, plain): (Vec<_>, _) =
-                found.folders.concat().into_iter().partition(|path| read::is_kustomized(path));
-            let input = read::input(&[found.files.concat(), plain].concat(), namespace)
-                .and(read::rendered(&folders, namespace));
-            (found, input)
-        })?;
-        input
-            .errors
-            .iter_mut()
-            .for_each(|error| error.message = format!("at the merge base with {}, {}", base.revision, error.message));
-        (old, before) = (input.and(old), Some(found));
-    }
-    for (index, (path, matches)) in
-        files.iter().chain(kustomize).zip(now.files.iter_mut().chain(&mut now.folders)).enumerate()
-    {
-        let is_removed = before
-            .as_ref()
-            .and_then(|found| found.files.iter().chain(&found.folders).nth(index))
-            .is_some_and(|was| !was.is_empty());
-        if matches.is_empty() && !is_removed {
-            if is_glob(path) {
-                bail!("nothing matches {}", shown(path));
-            }
-            // Its reader says what is wrong with it.
-            matches.push(path.clone());
+    let (before, old) = base.map(|base| at_merge_base(options, base, namespace)).transpose()?.unwrap_or_default();
+    let now = Found::at(&options.files, &options.kustomize);
+    let files = to_read(&options.files, now.files, &before.files)?;
+    let folders = to_read(&options.kustomize, now.folders, &before.folders)?;
+    Ok(Sides {
+        old: old.and(read::input(&options.against, namespace)),
+        new: read::input(&files, namespace).and(read::rendered(&folders, namespace)),
+    })
+}
+
+fn at_merge_base(options: &Options, base: &Base, namespace: &str) -> Result<(Found, Input)> {
+    ensure!(!options.files.iter().any(|path| is_stdin(path)), "--base needs files, and cannot compare standard input");
+    let relative = |path: &PathBuf| {
+        let outside = || format!("{} is outside the git repository, so --base cannot find its past", shown(path));
+        base.relative(path).with_context(outside)
+    };
+    let files = options.files.iter().map(relative).collect::<Result<Vec<_>>>()?;
+    let folders = options.kustomize.iter().map(relative).collect::<Result<Vec<_>>>()?;
+    base.at_merge_base(|| {
+        let found = Found::at(&files, &folders);
+        // A folder may have had plain manifests before it got its kustomization.
+        let (folders, plain): (Vec<_>, _) =
+            found.folders.concat().into_iter().partition(|path| read::is_kustomized(path));
+        let files = [found.files.concat(), plain].concat();
+        let mut input = read::input(&files, namespace).and(read::rendered(&folders, namespace));
+        for error in &mut input.errors {
+            error.message = format!("at the merge base with {}, {}", base.revision, error.message);
         }
+        (found, input)
+    })
+}
+
+/// A path that neither side has is kept, so that its reader says what is wrong with it.
+fn to_read(written: &[PathBuf], now: Vec<Vec<PathBuf>>, before: &[Vec<PathBuf>]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for (index, (path, matches)) in written.iter().zip(now).enumerate() {
+        if matches.is_empty() && before.get(index).is_none_or(Vec::is_empty) {
+            ensure!(!is_glob(path), "nothing matches {}", shown(path));
+            paths.push(path.clone());
+        }
+        paths.extend(matches);
     }
-    let new = read::input(&now.files.concat(), namespace).and(read::rendered(&now.folders.concat(), namespace));
-    Ok(Sides { old, new })
+    Ok(paths)
 }
 
 impl Found {

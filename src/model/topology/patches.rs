@@ -250,7 +250,9 @@ impl<'a> Patcher<'a> {
                 }
                 Err(Failure::Error(cause)) => {
                     // Cluster API has builtins that the guard lacks, such as a new Cluster's uid.
-                    let is_builtin = operation.field(path!(valueFrom.variable)).text().starts_with("builtin");
+                    let from = |key| operation.get("valueFrom").get(key).text();
+                    let is_builtin =
+                        from("variable").starts_with("builtin") || from("template").contains("cluster.uid");
                     Err(Stop(one_line(&cause), (!is_builtin).then_some(Fault::Value)))
                 }
             };

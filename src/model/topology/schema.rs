@@ -160,6 +160,11 @@ impl Walk<'_> {
                 self.check_repeats(&items, schema);
                 Json::List(items.into())
             }
+            // kubectl sends 2.0 as 2.
+            Json::Number(number) => match number.as_f64().filter(|float| number.is_f64() && float.fract() == 0.0) {
+                Some(whole) if whole.abs() < 1e15 => Json::from(whole as i64),
+                _ => value.clone(),
+            },
             Json::Text(text) => {
                 let pattern = schema.get("pattern").text();
                 if !pattern.is_empty() && self.schema.patterns.is_match(&self.budget, pattern, text) == Ok(false) {
@@ -183,9 +188,10 @@ impl Walk<'_> {
         let is_resource = schema.get("x-kubernetes-embedded-resource").is_true();
         let keeps_all =
             !others.is_blank() || others.is_map() || schema.get("x-kubernetes-preserve-unknown-fields").is_true();
-        let defaults = properties.entries().iter().map(|(key, schema)| (key.clone(), schema.get("default").clone()));
-        let mut entries: Vec<_> = defaults.filter(|(_, default)| !default.is_null()).collect();
-        for (key, value) in value.entries() {
+        let defaults = properties.entries().iter().map(|(key, schema)| (key, schema.get("default")));
+        let defaults = defaults.filter(|(key, default)| !default.is_null() && value.get(key).is_null());
+        let mut entries = Vec::new();
+        for (key, value) in defaults.chain(value.entries().iter().map(|(key, value)| (key, value))) {
             let schema = match properties.entry(key) {
                 _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&key.as_str()) => &NULL,
                 Some(schema) => schema,

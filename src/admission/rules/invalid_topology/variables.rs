@@ -13,9 +13,15 @@ use crate::util::text::{self, quoted};
 
 const SCHEMA: &Path = path!(schema.openAPIV3Schema);
 
+struct Compiled {
+    written: Json,
+    /// `None` if it is not valid, which Cluster API refuses.
+    schema: Option<Schema>,
+}
+
 pub struct Definitions {
-    /// By the schema as it is written. `None` stands for one that is not valid, which Cluster API refuses.
-    schemas: RefCell<HashMap<Json, Option<Schema>>>,
+    /// For each variable, the schemas that it has in the classes seen so far.
+    schemas: RefCell<HashMap<String, Vec<Compiled>>>,
     deadline: Instant,
 }
 
@@ -78,7 +84,11 @@ impl Definitions {
     fn violation(&self, definition: &Json, value: &Json) -> Option<Finding> {
         let written = definition.field(SCHEMA);
         let mut schemas = self.schemas.borrow_mut();
-        let schema = schemas.entry(written.clone()).or_insert_with(|| Schema::new(written).ok()).as_ref();
+        let known = schemas.entry(definition.get("name").text().to_owned()).or_default();
+        if !known.iter().any(|compiled| compiled.written == *written) {
+            known.push(Compiled { written: written.clone(), schema: Schema::new(written).ok() });
+        }
+        let schema = known.iter().find(|compiled| compiled.written == *written)?.schema.as_ref();
         // A null takes the default.
         let found = schema.filter(|_| !value.is_null())?.violations(value, self.deadline);
         Some(found.into_iter().next()?.finding)

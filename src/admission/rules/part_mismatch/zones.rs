@@ -11,7 +11,8 @@ use crate::util::text::quoted;
 const OF_GROUP: &Path = path!(spec.availabilityZones[]);
 
 pub fn check<'a>(parts: Parts<'a>, found: &mut Vec<Mismatch<'a>>) {
-    let (Some(pool), Some(holder)) = (parts.pool(), parts.holder) else { return };
+    let is_on_aws = |pool: &&Object| pool.machines_ref().is_some_and(|named| named.record().machine_spec.is_some());
+    let (Some(pool), Some(holder)) = (parts.pool().filter(is_on_aws), parts.holder) else { return };
     let Some(network) = holder.record().network else { return };
     let (region, subnets) = (network.region_of(holder), network.subnets_of(holder));
     let has = |field: &Path| parts.machines.is_some_and(|machines| !machines.field(field).is_blank());

@@ -1,9 +1,8 @@
 //! Validates what the topology controller would write against the CRDs.
 
 use super::effects::Places;
-use crate::commands::check::diagnostic::{Diagnostic, Level};
-use crate::commands::check::read::Crds;
-use crate::model::object::{Path, path};
+use crate::commands::check::diagnostic::Diagnostic;
+use crate::commands::check::read::{Crds, Invalid};
 use crate::model::plan::{Cause, Write};
 use crate::util::group::grouped;
 
@@ -11,21 +10,18 @@ use crate::util::group::grouped;
 pub fn violations(crds: &Crds, writes: &[Write], places: &Places<'_>) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for write in writes {
-        // The controller writes the version that the cluster serves, and a webhook may fill in a missing field.
-        let is_sure =
-            |(level, field, _): &(Level, Path, String)| *level == Level::Refused && field != path!(apiVersion);
-        for violation in crds.validate(&write.object).into_iter().filter(is_sure) {
+        for violation in crds.validate(&write.object).into_iter().filter(Invalid::is_certain) {
             if !write.stored.as_ref().is_some_and(|stored| crds.validate(stored).contains(&violation)) {
                 let mends = write.alternatives.iter().find(|(_, without)| !crds.validate(without).contains(&violation));
                 found.push((write, mends.map(|(cause, _)| cause).or(write.causes.first()), violation));
             }
         }
     }
-    let alike = grouped(found, |(write, cause, (_, field, _))| {
+    let alike = grouped(found, |(write, cause, Invalid { field, .. })| {
         (write.object.kind.clone(), cause.map(|cause| (cause.object.clone(), cause.field.clone())), field.clone())
     });
-    let diagnostic = |alike: &Vec<(&Write, Option<&Cause>, (Level, Path, String))>| {
-        let (write, cause, (level, field, problem)) = alike.first()?;
+    let diagnostic = |alike: &Vec<(&Write, Option<&Cause>, Invalid)>| {
+        let (write, cause, Invalid { level, field, message: problem }) = alike.first()?;
         let more = if alike.len() > 1 { format!(" and {} more", alike.len() - 1) } else { String::new() };
         let message = format!(
             "the class renders {}{more}, in which {field} {problem} Cluster API would stop upgrading and scaling that cluster.",

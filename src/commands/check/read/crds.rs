@@ -42,6 +42,21 @@ metadata:
 #[derive(Default)]
 pub struct Crds(HashMap<Kind, Vec<Version>>);
 
+/// What validation says of one field.
+#[derive(PartialEq)]
+pub struct Invalid {
+    pub level: Level,
+    pub field: Path,
+    pub message: String,
+}
+
+impl Invalid {
+    /// Whether no cluster stores such an object. Another one may serve its API version, or fill in a missing field.
+    pub fn is_certain(&self) -> bool {
+        self.level == Level::Refused && self.field != *path!(apiVersion)
+    }
+}
+
 struct Version {
     name: String,
     written: Json,
@@ -81,23 +96,20 @@ impl Crds {
         self.0.contains_key(kind)
     }
 
-    /// The level, the field and the message of each violation. Empty for a kind with no CRD.
-    pub fn validate(&self, object: &Object) -> Vec<(Level, Path, String)> {
+    /// Empty for a kind with no CRD.
+    pub fn validate(&self, object: &Object) -> Vec<Invalid> {
         let Some(versions) = self.0.get(&object.kind) else { return Vec::new() };
         let (_, name) = object.api_version().rsplit_once('/').unwrap_or_default();
         let Some(version) = versions.iter().find(|version| version.name == name) else {
             let served: Vec<_> = versions.iter().map(|version| text::name(&version.name)).collect();
             let message = format!("is not a version that the CRD serves. It serves these: {}.", served.join(", "));
-            return vec![(Level::Refused, path!(apiVersion).clone(), message)];
+            return vec![Invalid { level: Level::Refused, field: path!(apiVersion).clone(), message }];
         };
         let schema = match version.schema.get_or_init(|| Schema::new(&version.written)) {
             Ok(schema) => schema,
             Err(cause) => {
-                return vec![(
-                    Level::Error,
-                    path!(kind).clone(),
-                    format!("has a CRD whose schema is not valid: {cause}"),
-                )];
+                let message = format!("has a CRD whose schema is not valid: {cause}");
+                return vec![Invalid { level: Level::Error, field: path!(kind).clone(), message }];
             }
         };
         let mut json = object.json.clone();
@@ -105,7 +117,7 @@ impl Crds {
         let violations = schema.violations(&json, Instant::now() + LOOKUP_TIMEOUT).into_iter();
         let line = |finding: Finding| {
             let level = if finding.severity == Severity::Warning { Level::Warning } else { Level::Refused };
-            (level, finding.field.clone().unwrap_or_default(), finding.text(Style::PLAIN))
+            Invalid { level, message: finding.text(Style::PLAIN), field: finding.field.unwrap_or_default() }
         };
         violations.filter_map(|violation| after_upstream_webhooks(object, violation)).map(line).collect()
     }

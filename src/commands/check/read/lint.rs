@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::crds::Crds;
+use super::crds::{Crds, Invalid};
 use super::misspelling;
 use super::previous::Previous;
 use super::types::{self, Type};
@@ -97,13 +97,14 @@ impl Linter<'_> {
             return (errors, false);
         }
         let (mistakes, mut flaws) = (types::mistakes(object), self.crds.validate(object));
-        if flaws.iter().all(|(level, ..)| *level == Level::Warning) {
-            let wrong = mistakes.iter().take(SHOWN);
-            flaws.extend(
-                wrong.map(|(field, wanted)| (Level::Error, field.clone(), wrong_type(object.field(field), *wanted))),
-            );
+        if flaws.iter().all(|flaw| flaw.level == Level::Warning) {
+            flaws.extend(mistakes.iter().take(SHOWN).map(|(field, wanted)| Invalid {
+                level: Level::Error,
+                field: field.clone(),
+                message: wrong_type(object.field(field), *wanted),
+            }));
         }
-        let diagnostic = |(level, field, message)| Diagnostic::new(level, message).on(manifest, Some(&field));
+        let diagnostic = |Invalid { level, field, message }| Diagnostic::new(level, message).on(manifest, Some(&field));
         (flaws.into_iter().take(SHOWN).map(diagnostic).collect(), mistakes.is_empty())
     }
 }

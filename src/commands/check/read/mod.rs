@@ -22,7 +22,7 @@ use super::diagnostic::Diagnostic;
 use super::document::Document;
 use super::manifest::Manifest;
 use crate::model::object::{Json, Object, Path, path};
-pub use crds::Crds;
+pub use crds::{Crds, Invalid};
 pub use files::has_manifest_name;
 use files::{File, Files, Found};
 pub use kustomize::rendered;

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::crds::Crds;
+use super::crds::{Crds, Invalid};
 use super::types;
 use crate::admission::engine::SHOWN;
 use crate::commands::check::diagnostic::{Diagnostic, Level};
 use crate::commands::check::manifest::Manifest;
-use crate::model::object::{Key, Path, path};
+use crate::model::object::Key;
 
 const COMPARE: &str = "Use a dump or --live to compare with what is stored.";
 
@@ -42,9 +42,7 @@ impl Previous {
                 previous.untouched.insert(key);
                 return true;
             }
-            // An API version that is no longer served may well have been when the object was stored.
-            let is_invalid = |(level, field, _): &(Level, Path, String)| *level == Level::Refused && field != path!(apiVersion);
-            let Some((_, field, _)) = crds.validate(&old.object).into_iter().find(is_invalid) else {
+            let Some(Invalid { field, .. }) = crds.validate(&old.object).into_iter().find(Invalid::is_certain) else {
                 replace_mistyped(old, new, diagnostics);
                 return true;
             };
