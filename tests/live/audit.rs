@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use testbed::CAPI;
 
 use crate::guarded_example;
 
@@ -11,13 +12,15 @@ fn it_examines_only_the_named_clusters() {
     let (cluster, _guard, _) = guarded_example();
     cluster
         .sh(r#"sed s/demo/other/ examples/cluster.yaml | kubectl apply -f -
-               kubectl patch cluster other --type merge -p '{"spec":{"paused":true}}'
-               kubectl patch kubeadmcontrolplane other-control-plane --type merge -p '{"spec":{"replicas":2}}'"#)
+               kubectl patch cluster other --type merge -p '{"spec":{"paused":true}}'"#)
         .ok();
+    let even = r#"kubeadmcontrolplane other-control-plane --type merge -p '{"spec":{"replicas":2}}'"#;
+    cluster.sh(&format!("kubectl --as {CAPI} --as-group system:masters patch {even}")).ok();
     cluster.sh("capi-guard doctor demo").quiet().says("Examined 1 Cluster");
     for names in ["other", "default/other", "-n default other"] {
         let report = cluster.sh(&format!("capi-guard doctor {names}")).ok().says("Examined 1 Cluster");
-        report.says("warning[paused]: Cluster default/other").says("KubeadmControlPlane default/other-control-plane");
+        let report = report.says("warning[paused]: Cluster default/other");
+        report.says("[part-mismatch]: KubeadmControlPlane default/other-control-plane");
     }
     cluster.sh("capi-guard doctor demo other").says("Examined 2 Clusters");
     cluster.sh("capi-guard doctor dmeo").exits(2).says("unchecked[unknown-cluster]").says("did you mean \"demo\"?");

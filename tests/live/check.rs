@@ -46,7 +46,9 @@ fn it_agrees_with_a_real_apply_on_every_fixture() {
         let checked = cluster.sh("capi-guard check --live -o json --policy policy.yaml -f m.json");
         let applied = cluster.sh("kubectl apply --validate=false --openapi-patch=false -f m.json");
         let context = format!("{}: {}", fixture.case, applied.text());
-        assert_eq!((checked.code, of_check(&checked.stdout)), (applied.code, of_kubectl(&applied.stderr)), "{context}");
+        let (mut found, shown) = (of_check(&checked.stdout), of_kubectl(&applied.stderr));
+        found.retain(|finding @ (refuses, _, field)| *refuses || shown.contains(finding) || !fixture.is_advice(field));
+        assert_eq!((checked.code, found), (applied.code, shown), "{context}");
     }
 }
 

@@ -50,11 +50,8 @@ fn each_fixture_is_judged_as_the_webhook_judges_it() {
         let stored: Vec<_> = others.chain(fixture.old()).chain(dump).collect();
         let output = against(&stored.iter().collect::<Vec<_>>(), &[&fixture.requested()], "--validating-only -o json");
         let mut found = findings(&output);
-        // Only the commands give advice.
-        let advice =
-            ["warning network-layout spec.network.subnets", "warning invalid-value spec.endpointAccess.public"];
-        let is_advice =
-            |finding: &str| advice.contains(&finding) && !fixture.warned.iter().any(|field| finding.ends_with(field));
+        let warning = format!("warning {} ", fixture.rule);
+        let is_advice = |finding: &str| finding.strip_prefix(&warning).is_some_and(|field| fixture.is_advice(field));
         found.retain(|finding| finding.contains(fixture.rule) && !is_advice(finding));
         let [refused, warned] = [("refused", &fixture.refused), ("warning", &fixture.warned)].map(|(level, fields)| {
             fields.iter().map(|field| format!("{level} {} {field}", fixture.rule)).collect::<Vec<_>>()

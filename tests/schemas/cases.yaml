@@ -41,6 +41,7 @@ cases:
   - {edit: {spec: {code: a12, port: http, after: "2030-01-01T00:00:00Z", ratio: 0, tags: {a: b}, zones: [a, b]}}}
   - {edit: {spec: {port: 80, free: {any: {thing: [1]}}, rules: [{name: a, note: null}, {name: b, nite: null}]}}}
   - {edit: {spec: {size: 2.0, limits: null}}}
+  - {edit: {spec: {size: 3000000000}}}
   - {edit: {spec: {szie: 1}}, field: spec.szie, says: 'Did you mean \"size\"?'}
   - {edit: {spec: {size: null, Size: 1}}, field: spec.Size}
   - {edit: {spec: {network: {cni: {vpc: {id: a}}}}}, field: spec.network.cni.vpc, says: the schema has spec.network.vpc}
@@ -54,7 +55,6 @@ cases:
   - {edit: {spec: {size: "1"}}, field: spec.size, says: without quotes}
   - {edit: {spec: {size: 0}}, field: spec.size, says: is below 1}
   - {edit: {spec: {size: 1.5}}, field: spec.size}
-  - {edit: {spec: {size: 3000000000}}, field: spec.size}
   - {edit: {spec: {tier: secret}}, field: spec.tier, says: gold}
   - {edit: {spec: {code: "12"}}, field: spec.code, says: pattern}
   - {edit: {spec: {code: a1234}}, field: spec.code, says: more than 4 characters}

@@ -124,8 +124,8 @@ fn in_draft_4(schema: &Json, depth: usize) -> Value {
             ("type", name) if schema.get("nullable").is_true() => ("type", json!([name, "null"])),
             ("type", name) if !name.is_empty() => ("type", name.into()),
             ("x-kubernetes-int-or-string", _) if value.is_true() => ("type", json!(["integer", "string"])),
+            // kube-apiserver does not hold a number to its format, such as int32.
             ("format", "date-time") => ("format", "date-time".into()),
-            ("format", "int32") => ("allOf", json!([{"minimum": i32::MIN, "maximum": i32::MAX}])),
             ("properties", _) => {
                 ("properties", value.entries().iter().map(|(key, value)| (key.to_string(), below(value))).collect())
             }

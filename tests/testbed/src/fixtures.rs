@@ -64,6 +64,13 @@ impl Fixture {
         self.among.iter().map(|other| merged(object(&other.of), &other.with)).collect()
     }
 
+    /// Whether a warning of this field is one that only the commands give, and the webhook does not.
+    pub fn is_advice(&self, field: &str) -> bool {
+        ["spec.network.subnets", "spec.endpointAccess.public", "spec.vpcCni.disable", "spec.kubeProxy.disable"]
+            .contains(&field)
+            && !self.warned.iter().any(|warned| warned == field)
+    }
+
     pub fn old(&self) -> Option<Value> {
         self.create.is_null().then(|| merged(object(&self.of), &self.stored))
     }

@@ -72,6 +72,7 @@ pub fn table() -> String {
      | Setting | Gone in | From then on |\n|---|---|---|\n"
         .to_owned()
         + &rows.collect::<String>()
+        + "\n"
 }
 
 pub fn check<'a>(parts: Parts<'a>, found: &mut Vec<Mismatch<'a>>) {
