@@ -11,6 +11,8 @@ use crate::median_ms;
 use crate::objects::{collection, objects, path, store};
 
 const ROUNDS: usize = 4;
+/// The guard waits for its watches during a run of writes, so a request is alone only after a pause.
+const AFTER_WRITES: Duration = Duration::from_secs(1);
 const SCALING: &str = "update MachineDeployment";
 const SECRET: &str = "update Secret as a controller";
 const FOR_REAL: &str = "create Cluster, no dry-run";
@@ -95,7 +97,6 @@ pub fn probes(api: &Client, fleet: &[Vec<Value>]) -> Vec<Probe> {
             "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/clusters.cluster.x-k8s.io".into(),
             403,
         ),
-        // This comes last, since the guard then waits for its watches for a while.
         Probe { path: collection(&new[0]), ..probe(FOR_REAL, "POST", String::new(), &new[0], 201, 10) },
     ]
 }
@@ -140,8 +141,12 @@ pub fn time_requests(cluster: &Cluster, registration: &str, probes: &[Probe]) {
         eventually("the registration is in force", || {
             probes.iter().all(|probe| probe.is_answered(api(probe), is_guarded))
         });
+        thread::sleep(AFTER_WRITES);
         for (probe, times) in probes.iter().zip(&mut times) {
             times[usize::from(is_guarded)].extend((0..probe.repeats).map(|_| probe.time(api(probe), is_guarded)));
+            if !probe.path.contains("dryRun") {
+                thread::sleep(AFTER_WRITES);
+            }
         }
     }
     println!("{:30}{:>10}{:>12}{:>8}{:>12}", "request", "bare ms", "guarded ms", "ratio", "slowest ms");
